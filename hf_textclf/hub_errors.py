@@ -1,0 +1,40 @@
+"""Failures of the Hub client, as messages that say what to do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .errors import TextClfError
+
+
+@contextmanager
+def explaining_hub_errors(failure: str, advice: str = "") -> Iterator[None]:
+    try:
+        yield
+    except TextClfError:
+        raise
+    except Exception as error:  # the client also lets its HTTP library's errors through, which share no base with its own
+        raise TextClfError(f"{failure}: {_reason(error)} {advice}".strip()) from error
+
+
+def _reason(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    detail = str(error).strip().partition("\n")[0]
+    if isinstance(error, errors.HFValidationError):
+        return f"the id is not valid. {detail}"
+    if isinstance(error, errors.RevisionNotFoundError):
+        return "the repo has no such revision."
+    if isinstance(error, errors.RemoteEntryNotFoundError):
+        return "the repo lacks a file that is needed."
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return "there is no such repo, or it is private. Check the id, or log in with `hf auth login`."
+    if status == 401 or isinstance(error, errors.LocalTokenNotFoundError):
+        return "you are not logged in to the Hub. Run `hf auth login`, or set HF_TOKEN."
+    if status == 403:
+        return "your token has no permission for this. Check the owner in the id, and the token's access rights."
+    if status is not None:
+        return f"the Hub answered with status {status}. Try again later."
+    if isinstance(error, errors.LocalEntryNotFoundError | errors.OfflineModeIsEnabled):
+        return "the Hub cannot be reached, and the cache has no copy. Check the connection and HF_HUB_OFFLINE."
+    return f"the Hub cannot be reached, or the transfer broke off ({detail}). Check the connection and try again."
