@@ -1,0 +1,1 @@
+"""Prediction from a saved folder, without torch."""

@@ -1,0 +1,119 @@
+"""A checkpoint folded into tables.
+
+An embedding followed by a convolution, or by an LSTM's input projection, is linear. So its result is computed once
+for each token of the vocabulary, and kept as 16-bit integers: 8 bits move probabilities by more than 0.002.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import kernels
+from .checkpoint import Checkpoint, streams_of
+from .tokenizing import Tokens
+
+Floats = NDArray[np.float32]
+_INT16_RANGE = 32_000  # leaves room for rounding in a window's sum
+
+
+def has_kernels(config: Mapping[str, Any]) -> bool:
+    if config["model_type"] == "text-cnn":
+        return bool(config["kernel_sizes"]) and (config["conv_layers"], config["pooling"]) == (1, "max")
+    return bool(config["model_type"] == "text-lstm" and config["pooling"] in kernels.POOLING_CODES)
+
+
+class FoldedNetwork:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        config, weights = checkpoint.config, checkpoint.weights
+        encoder = _FoldedCnn if config["model_type"] == "text-cnn" else _FoldedLstm
+        self._encoders = {stream: encoder(checkpoint, stream) for stream in streams_of(config)}
+        self._spellings = checkpoint.tensors["token_chars"].astype(np.int32) if config["char_vocab_size"] else None
+        self._dense = (weights("dense.weight"), weights("dense.bias")) if config["dense_size"] else None
+        self._tanh = config["dense_activation"] == "tanh"
+        self._classifier = weights("classifier.weight"), weights("classifier.bias")
+        self._buckets = config["ngram_buckets"]
+        if self._buckets:
+            self._ngrams = np.column_stack([weights("ngrams.weight"), weights("ngrams.squared_norm")])
+        # Below this many characters, a second thread costs more than it saves.
+        self.characters_per_thread = 8_000 if encoder is _FoldedCnn else 200
+
+    def logits(self, tokens: Tokens) -> Floats:
+        """(texts, labels). The rows of texts without tokens mean nothing."""
+        features = self._encoders["tokens"](tokens)
+        if self._spellings is not None:
+            spelled = self._spellings[tokens.ids]
+            ends = np.concatenate([[0], np.count_nonzero(spelled, axis=1).cumsum()])
+            characters = Tokens(spelled[spelled != 0], ends[tokens.offsets])
+            features = np.hstack([features, self._encoders["chars"](characters)])
+        if self._dense is not None:
+            features = kernels.linear(features, *self._dense)
+            features = np.tanh(features) if self._tanh else features.clip(min=0)
+        logits: Floats = kernels.linear(features, *self._classifier)
+        if self._buckets:
+            kernels.add_ngram_scores(*tokens, self._ngrams, self._buckets, logits)
+        return logits
+
+
+class _FoldedCnn:
+    def __init__(self, checkpoint: Checkpoint, stream: str) -> None:
+        widths, filters = checkpoint.config["kernel_sizes"], checkpoint.config["num_filters"]
+        vectors = _vectors(checkpoint, stream)
+        table = np.empty((streams_of(checkpoint.config)[stream][0], sum(widths), filters), dtype=np.int16)
+        edges = np.zeros((3, sum(widths), filters), dtype=np.int16)
+        affine = np.empty((2, len(widths), filters), dtype=np.float32)
+        for branch, (width, end) in enumerate(zip(widths, np.cumsum(widths), strict=True)):
+            layer, taps = f"{stream}.convolutions.{branch}.layers.0", slice(end - width, end)
+            affine[0, branch] = _fold(vectors, checkpoint.weights(f"{layer}.weight").transpose(1, 2, 0), table[:, taps])
+            affine[1, branch] = checkpoint.weights(f"{layer}.bias")
+            outside = table[0, taps].cumsum(axis=0)
+            edges[0, taps], edges[1, taps], edges[2, end - width + 1 : end] = outside, outside[-1] - outside, -1
+        self._tables = table.reshape(len(table), -1), edges.reshape(3, -1), np.array(widths), affine.reshape(2, -1)
+
+    def __call__(self, tokens: Tokens) -> Floats:
+        return kernels.max_convolutions(*tokens, *self._tables)  # type: ignore[no-any-return]
+
+
+class _FoldedLstm:
+    def __init__(self, checkpoint: Checkpoint, stream: str) -> None:
+        config, vectors = checkpoint.config, _vectors(checkpoint, stream)
+        self._directions = []
+        for direction in range(1 + bool(config["bidirectional"])):
+            inputs, recurrent, *biases = (
+                checkpoint.weights(f"{stream}.lstms.{direction}.{part}_l0")
+                for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+            )
+            table = np.empty((streams_of(config)[stream][0], len(inputs)), dtype=np.int16)
+            affine = np.stack([_fold(vectors, inputs.T[:, None], table[:, None]), biases[0] + biases[1]])
+            self._directions.append((table, affine, recurrent, bool(direction), kernels.POOLING_CODES[config["pooling"]]))
+
+    def __call__(self, tokens: Tokens) -> Floats:
+        order = np.argsort(-np.diff(tokens.offsets))
+        return np.hstack([kernels.lstm(*tokens, order, *direction) for direction in self._directions])
+
+
+def _vectors(checkpoint: Checkpoint, stream: str) -> Floats | None:
+    name = f"{stream}.embedding.weight"
+    return checkpoint.weights(name) if name in checkpoint.tensors else None
+
+
+def _fold(vectors: Floats | None, weight: Floats, table: NDArray[np.int16]) -> Floats:
+    """Fill table, (vocabulary, taps, outputs), from weight, (inputs, taps, outputs). Gives each output's scale.
+
+    The scale keeps any sum over the taps within 16 bits. Without `vectors`, the input is one-hot.
+    """
+    scale = np.empty(weight.shape[2], dtype=np.float32)
+    step = max(16, 128 // weight.shape[1])  # a few outputs at a time keeps the floats small
+    for start in range(0, len(scale), step):
+        outputs = slice(start, start + step)
+        block = np.ascontiguousarray(weight[:, :, outputs])
+        if vectors is None:
+            block[0] = 0
+        else:
+            block = (vectors @ block.reshape(len(block), -1)).reshape(len(vectors), *block.shape[1:])
+        reach = np.maximum(block.max(axis=0), -block.min(axis=0)).sum(axis=0)
+        scale[outputs] = np.maximum(reach, 1e-20) / _INT16_RANGE
+        block *= 1 / scale[outputs]
+        table[:, :, outputs] = np.rint(block, out=block)
+    return scale

@@ -1,0 +1,35 @@
+"""Networks that have no kernel run through their torch class."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AutoConfig, AutoModelForSequenceClassification
+
+from ..models import modeling_textclf
+from .checkpoint import Checkpoint
+from .tokenizing import Tokens
+
+
+def torch_model(checkpoint: Checkpoint) -> modeling_textclf.TextClassifierModel:
+    """The checkpoint as a float32 transformers model, in evaluation mode."""
+    config = AutoConfig.for_model(**{**checkpoint.config, "dtype": "float32"})
+    with torch.random.fork_rng(devices=[]):  # building draws random weights; the caller's seed is not ours to spend
+        model = AutoModelForSequenceClassification.from_config(config)
+    model.load_state_dict({name: torch.tensor(tensor) for name, tensor in checkpoint.tensors.items()})
+    return model.eval()  # type: ignore[no-any-return]
+
+
+class TorchNetwork:
+    characters_per_thread = None  # torch has threads of its own
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    @torch.no_grad()
+    def logits(self, tokens: Tokens) -> NDArray[np.float32]:
+        logits = np.empty((len(tokens.offsets) - 1, self._model.config.num_labels), dtype=np.float32)
+        for rows, ids in tokens.padded_batches():
+            logits[rows] = self._model(torch.from_numpy(ids).to(self._model.device)).logits.float().cpu().numpy()
+        return logits
