@@ -1,0 +1,133 @@
+"""From the label cells that people type to classes, tags or ordered grades."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import TextClfError
+from ..limits import MAX_CLASSES
+from ..log import listed, logger
+from .cells import cell_text, fold
+
+LabelCell = str | tuple[str, ...]  # a tuple where the file itself holds a list
+
+_SEPARATORS = re.compile(r"[,;|、，；｜､\n]")
+_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?")  # "01" is a code, not a number
+_MOST_GRADES = 11
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """Label names in id order. `kind` is "single", "multi" or "ordered"."""
+
+    names: tuple[str, ...]
+    kind: str = "single"
+
+    def encode(self, cells: Sequence[LabelCell]) -> list[list[int]]:
+        ids = {label_key(name): index for index, name in enumerate(self.names)}
+        return [[ids[label_key(name)] for name in _names_in(cell, self.kind)] for cell in cells]
+
+
+def label_cell(cell: Any) -> LabelCell:
+    return tuple(map(cell_text, cell)) if isinstance(cell, list) else cell_text(cell).strip()
+
+
+def label_key(name: str) -> str:
+    key = fold(name)
+    return re.sub(r"\.0+$", "", key) if _NUMBER.fullmatch(key) else key
+
+
+def infer_labels(
+    cells: Counter[LabelCell],
+    column: str,
+    *,
+    multi_label: bool | None = None,
+    ordered: bool | None = None,
+    known: LabelSet | None = None,
+    declared: Sequence[str] = (),
+) -> LabelSet:
+    """The labels in a column. Those of `known` keep their ids, and `declared` gives the order of the rest."""
+    if multi_label and ordered:
+        raise TextClfError("--multi-label and --ordered exclude each other.")
+    if known is not None:
+        if multi_label is not None and multi_label != (known.kind == "multi"):
+            raise TextClfError("A model cannot change between one label and several per row. Train a new one.")
+        multi_label = known.kind == "multi"
+    has_lists = any(isinstance(cell, tuple) and len(cell) > 1 for cell in cells)
+    if has_lists and multi_label is False:
+        raise TextClfError(f"Column {column!r} holds lists of labels, which need a --multi-label model.")
+    kind = "multi" if multi_label or has_lists else "single"
+
+    spellings: dict[str, Counter[str]] = {}
+    for cell, count in cells.items():
+        for name in _names_in(cell, kind):
+            spellings.setdefault(label_key(name), Counter())[name] += count
+    if known is None or len(spellings) > MAX_CLASSES:
+        _refuse_identifiers(spellings, cells.total(), column)
+    if multi_label is None and kind == "single":
+        _suggest_multi_label([cell for cell in cells if isinstance(cell, str)], column)
+
+    are_numbers = all(_NUMBER.fullmatch(key) for key in spellings)
+    if ordered and not are_numbers:
+        words = [key for key in spellings if not _NUMBER.fullmatch(key)]
+        raise TextClfError(f"--ordered needs numbers as labels, but column {column!r} holds {listed(words)}.")
+    if known is not None:
+        ordered = known.kind == "ordered" and are_numbers
+    elif ordered is None:
+        ordered = kind == "single" and are_numbers and _look_like_grades([float(key) for key in spellings])
+
+    names = {label_key(name): name for name in known.names} if known else {}
+    position = {label_key(name): index for index, name in enumerate(declared)}
+    for key in sorted(spellings, key=lambda key: (position.get(key, 0), float(key) if are_numbers else 0, key)):
+        commonest = min(spellings[key], key=lambda name: (-spellings[key][name], len(name), name))
+        names.setdefault(key, key if ordered else commonest)
+        if len(spellings[key]) > 1:
+            logger.info(f"Labels {listed([repr(name) for name in spellings[key]])} are one class, {names[key]!r}.")
+    return LabelSet(tuple(names.values()), "ordered" if ordered else kind)
+
+
+def _names_in(cell: LabelCell, kind: str) -> list[str]:
+    parts = cell if isinstance(cell, tuple) else _split(cell) if kind == "multi" else [cell]
+    return [" ".join(part.split()) for part in parts if fold(part)]
+
+
+def _split(cell: str) -> list[str]:
+    if cell[:1] == "[" and cell[-1:] == "]":
+        try:
+            # NumPy prints a list without commas, which Python would read as one joined string.
+            return [cell_text(item) for item in ast.literal_eval(re.sub(r"""(['"])\s+(['"])""", r"\1,\2", cell))]
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            cell = cell[1:-1]
+    return _SEPARATORS.split(cell)
+
+
+def _look_like_grades(values: list[float]) -> bool:
+    return 3 <= len(values) <= _MOST_GRADES and max(values) - min(values) < _MOST_GRADES and max(values) < _MOST_GRADES
+
+
+def _refuse_identifiers(spellings: dict[str, Counter[str]], rows: int, column: str) -> None:
+    alone = sum(counts.total() == 1 for counts in spellings.values())
+    if len(spellings) > MAX_CLASSES or (rows >= 20 and alone > rows / 2):
+        raise TextClfError(
+            f"Column {column!r} has {len(spellings):,} different values in {rows:,} rows, so it looks like an id or "
+            f"free text, not a label. Choose another with --label-column. (Classes need several rows each, and "
+            f"the limit is {MAX_CLASSES:,}. If a cell lists several labels, pass --multi-label.)"
+        )
+
+
+def _suggest_multi_label(cells: list[str], column: str) -> None:
+    """A cell is a list, not a name with a comma in it, when other cells use each of its parts."""
+    parts = {label_key(cell): {label_key(name) for name in _names_in(cell, "multi")} for cell in cells}
+    uses = Counter(part for found in parts.values() for part in found)
+    lists = [cell for cell in cells if len(parts[label_key(cell)]) > 1]
+    for cell in lists:
+        if cell.startswith("[") or all(uses[part] > 1 for part in parts[label_key(cell)]):
+            raise TextClfError(
+                f"Column {column!r} seems to list several labels in a cell, such as {cell!r}. Pass --multi-label, "
+                "or --no-multi-label if that is the name of one class."
+            )
+    if lists:
+        logger.warning(f"{lists[0]!r} is taken as one class. If it lists several labels, pass --multi-label.")
