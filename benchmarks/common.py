@@ -1,0 +1,64 @@
+"""Corpora, trained models and timing, shared by the benchmarks."""
+
+import json
+import shutil
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from rivals import CACHE, RIVALS, distilled_table
+
+import hf_textclf
+from hf_textclf.data.examples import load_examples
+from hf_textclf.data.scripts import is_japanese
+
+
+def read_split(corpus: Path, split: str) -> tuple[list[str], list[str]]:
+    examples = load_examples(corpus, default_split=split)
+    return examples.texts(), [examples.labels.names[label] for label in examples.targets]
+
+
+def trained(corpus: Path, system: str, *, reuse: bool, **options: Any) -> tuple[Path, float]:
+    """A rival's model, or else ours with `options`: its folder, and the seconds that training took."""
+    folder = CACHE / "models" / corpus.resolve().name / system.replace(" ", "")
+    record = folder.with_suffix(".seconds")
+    if not (reuse and record.exists()):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        texts, labels = read_split(corpus, "train")
+        japanese = is_japanese(texts)
+        if system == "model2vec":
+            distilled_table(japanese)
+        start = time.perf_counter()
+        if system in RIVALS:
+            RIVALS[system][0](texts, labels, japanese, folder)
+        else:
+            hf_textclf.train(next(corpus.glob("train.*")), output_dir=folder, **options)
+        record.write_text(json.dumps(time.perf_counter() - start))
+    return folder, json.loads(record.read_text())
+
+
+def median_seconds(jobs: dict[str, Callable[[], Any]], budget: float = 3.0) -> dict[str, float]:
+    """Time the jobs in turns, so that a noisy moment hits all alike. Each gets about `budget` seconds."""
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(5):
+        for name, job in jobs.items():
+            if sum(times[name]) > 2 * budget:
+                continue
+            if not times[name]:
+                job()  # warm up
+            until = time.perf_counter() + budget / 5
+            while (start := time.perf_counter()) < until:
+                job()
+                times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(found) for name, found in times.items()}
+
+
+def print_table(header: list[str], rows: Iterable[list[Any]]) -> None:
+    for row in (header, ["---"] * len(header)):
+        print("|", " | ".join(row), "|")
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()

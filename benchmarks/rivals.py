@@ -1,0 +1,111 @@
+"""The light rivals, each tuned on a tenth of the training rows and saved to a folder.
+
+`train_*` writes a model; `load_*` gives a function from a list of raw strings to their labels.
+"""
+
+import itertools
+import json
+import pickle
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Predict = Callable[[list[str]], Any]
+CACHE = Path.home() / ".cache" / "hf-textclf-benchmarks"
+
+
+def _best_setting(settings: list[Any], fit: Callable[..., Predict], texts: list[str], labels: list[str]) -> Any:
+    order = np.random.default_rng(0).permutation(len(texts))
+    held, kept = ([[column[i] for i in rows] for column in (texts, labels)] for rows in np.split(order, [len(order) // 10]))
+    return max(settings, key=lambda setting: np.mean(np.array(fit(setting, *kept)(held[0])) == held[1]))
+
+
+def train_tfidf(texts: list[str], labels: list[str], japanese: bool, folder: Path) -> None:
+    from hf_textclf.evaluation.baselines import tfidf_svm
+
+    def fit(cost: float, texts: list[str], labels: list[str]) -> Predict:
+        return tfidf_svm(texts, cost=cost).fit(texts, labels).predict
+
+    cost = _best_setting([0.1, 0.3, 1, 3], fit, texts, labels)
+    (folder / "model.pickle").write_bytes(pickle.dumps(fit(cost, texts, labels)))
+
+
+def load_tfidf(folder: Path) -> Predict:
+    return pickle.loads((folder / "model.pickle").read_bytes())
+
+
+def _fasttext_lines(japanese: bool) -> Callable[[list[str]], list[str]]:
+    if not japanese:
+        return lambda texts: [text.lower().replace("\n", " ") for text in texts]
+    from hf_textclf.models.segmentation import tagger
+
+    parse = tagger().parse
+    return lambda texts: [parse(text.replace("\n", " ")) for text in texts]
+
+
+def _fasttext_predictor(model: Any, japanese: bool, names: list[str]) -> Predict:
+    lines, by_label = _fasttext_lines(japanese), {f"__label__{i}": name for i, name in enumerate(names)}
+    return lambda texts: [by_label[found[0]] for found in model.predict(lines(texts))[0]]
+
+
+def train_fasttext(texts: list[str], labels: list[str], japanese: bool, folder: Path) -> None:
+    import fasttext
+
+    names = sorted(set(labels))
+
+    def fit_model(setting: tuple[int, int, int], texts: list[str], labels: list[str]) -> Any:
+        epochs, word_ngrams, longest = setting
+        rows = list(zip(labels, _fasttext_lines(japanese)(texts), strict=True))
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+            for row in np.random.default_rng(0).permutation(len(rows)):
+                print(f"__label__{names.index(rows[row][0])}", rows[row][1], file=file)
+            file.flush()
+            options = {"epoch": epochs, "wordNgrams": word_ngrams, "minn": min(2, longest), "maxn": longest}
+            return fasttext.train_supervised(file.name, dim=50, lr=0.5, bucket=500_000, thread=2, verbose=0, **options)
+
+    def fit(*arguments: Any) -> Predict:
+        return _fasttext_predictor(fit_model(*arguments), japanese, names)
+
+    settings = list(itertools.product([5, 25], [1, 2], [0, 3 if japanese else 5]))
+    fit_model(_best_setting(settings, fit, texts, labels), texts, labels).save_model(str(folder / "model.bin"))
+    (folder / "about.json").write_text(json.dumps([japanese, names]))
+
+
+def load_fasttext(folder: Path) -> Predict:
+    import fasttext
+
+    return _fasttext_predictor(fasttext.load_model(str(folder / "model.bin")), *json.loads((folder / "about.json").read_text()))
+
+
+def distilled_table(japanese: bool) -> Path:
+    """Made once and kept; the multilingual one takes several minutes, which no training time includes."""
+    name = "paraphrase-multilingual-MiniLM-L12-v2" if japanese else "all-MiniLM-L6-v2"
+    if not (CACHE / name).exists():
+        from model2vec.distill import distill
+
+        distill(f"sentence-transformers/{name}").save_pretrained(CACHE / name)
+    return CACHE / name
+
+
+def train_model2vec(texts: list[str], labels: list[str], japanese: bool, folder: Path) -> None:
+    from model2vec import StaticModel
+    from model2vec.train import StaticModelForClassification
+
+    model = StaticModelForClassification.from_static_model(model=StaticModel.from_pretrained(distilled_table(japanese)))
+    model.fit(texts, labels).to_pipeline().save_pretrained(str(folder))
+
+
+def load_model2vec(folder: Path) -> Predict:
+    from model2vec.inference import StaticModelPipeline
+
+    return StaticModelPipeline.from_pretrained(folder).predict
+
+
+RIVALS = {
+    "TF-IDF + SVM": (train_tfidf, load_tfidf),
+    "fastText": (train_fasttext, load_fasttext),
+    "model2vec": (train_model2vec, load_model2vec),
+}

@@ -1,0 +1,1 @@
+"""Metrics, comparisons between models, and reports."""

@@ -1,0 +1,76 @@
+"""Scores as rows of text, for the terminal, the model card, the report and the demo alike."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Rows = list[list[str]]  # the header first
+
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "macro_f1": "macro F1",
+    "weighted_f1": "weighted F1",
+    "micro_f1": "micro F1",
+    "mae": "MAE",
+    "quadratic_kappa": "quadratic kappa",
+}
+
+
+def class_rows(scores: Mapping[str, Any]) -> Rows:
+    columns = ("precision", "recall", "f1")
+    total = str(sum(entry["support"] for entry in scores["classes"]))
+    return [
+        ["label", "precision", "recall", "F1", "rows"],
+        *([entry["label"], *(f"{entry[c]:.3f}" for c in columns), str(entry["support"])] for entry in scores["classes"]),
+        *([f"{mean} average", *(f"{scores[f'{mean}_{c}']:.3f}" for c in columns), total] for mean in ("macro", "weighted")),
+    ]
+
+
+def headline_rows(systems: Mapping[str, Mapping[str, Any]]) -> Rows:
+    metrics = [metric for metric in METRIC_NAMES if metric in next(iter(systems.values()))]
+    return [
+        ["", *(METRIC_NAMES[metric] for metric in metrics)],
+        *([name, *(f"{scores[metric]:.3f}" for metric in metrics)] for name, scores in systems.items()),
+    ]
+
+
+def remarks(scores: Mapping[str, Any]) -> list[str]:
+    low, high = scores["accuracy_interval"]
+    lines = [f"Accuracy lies between {low:.3f} and {high:.3f} (95%). Calibration error: {scores['calibration_error']:.3f}."]
+    if scores.get("answered"):
+        lines.append(
+            f'{scores["answered"]:.1%} of rows are answered, at a precision of {scores["answered_precision"]:.3f}; '
+            'the rest are "unsure".'
+        )
+    elif "answered" in scores:
+        lines.append('Every row is "unsure": the target precision is out of reach. Lower it, or add rows.')
+    return lines
+
+
+def summary(scores: Mapping[str, Any], others: Mapping[str, Any] | None = None) -> str:
+    headlines = headline_rows({"this model": scores, **(others or {})})
+    return "\n\n".join([aligned(class_rows(scores)), aligned(headlines), "\n".join(remarks(scores))])
+
+
+def scored_on(report: Mapping[str, Any]) -> str:
+    note = ", before the refit that added them" if report["split"] == "validation" and report["options"]["refit"] else ""
+    return f"{report['scores']['rows']:,} {report['split']} rows{note}"
+
+
+def closing_summary(report: Mapping[str, Any]) -> str:
+    return f"On {scored_on(report)}:\n\n{summary(report['scores'], report['baselines'])}"
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """Columns that line up in a terminal, where Japanese is twice as wide. The first `left` are left-aligned."""
+    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        gap = " " * (widths[column] - display_width(cell))
+        return cell + gap if column < left else gap + cell
+
+    return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows)
+
+
+def display_width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

@@ -1,0 +1,1 @@
+"""Model cards, pushes and Spaces."""

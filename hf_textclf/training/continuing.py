@@ -1,0 +1,108 @@
+"""Training on from a saved model: new classes, new words, and no forgetting of the old."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data import tokenizer_building as building
+from ..data.examples import Examples
+from ..data.vocabulary import Vocabulary, build_vocabulary, spell
+from ..runtime.classifier import TextClassifier
+from ..runtime.text_rules import UNKNOWN_ID
+from ..runtime.tokenizing import Tokens
+from ..runtime.torch_network import torch_model
+from .building import label_settings
+from .options import TrainingOptions
+from .rows import Chunk
+
+_TYPICAL_TOKENS = 60  # for each class
+
+
+def extend_model(start: TextClassifier, examples: Examples, options: TrainingOptions) -> tuple[Any, Vocabulary]:
+    """The model with rows added for new tokens and labels. All old ids stay."""
+    old, rng = start.checkpoint, np.random.default_rng(options.seed)
+    vocabulary = _extend_vocabulary(start, examples.distinct_texts(), options)
+    config = old.config | label_settings(examples, options) | {"vocab_size": len(vocabulary.pieces), "cutoffs": None}
+    config["max_length"] = options.max_length or config["max_length"]
+    tensors, size = dict(old.tensors), old.config["vocab_size"]
+    new_pieces, new_labels = vocabulary.pieces[size:], len(examples.labels.names) - len(start.labels)
+
+    def grow(name: str, rows: NDArray[Any]) -> None:
+        tensors[name] = np.concatenate([old.weights(name), rows.astype(np.float32)])
+
+    def random_rows(name: str, count: int) -> NDArray[Any]:
+        return rng.normal(0, old.weights(name).std(), (count, *old.tensors[name].shape[1:]))
+
+    if config["embedding_size"]:
+        name = "tokens.embedding.weight"
+        table, rows = old.weights(name), random_rows(name, len(new_pieces))
+        for row, ids in zip(rows, start.tokenizer.encode(new_pieces, 64).rows(), strict=True):
+            if UNKNOWN_ID not in ids and len(ids):  # a new piece starts as the old pieces that it replaces
+                row[:] = table[ids].mean(axis=0)
+        grow(name, rows)
+    else:
+        for name in [n for n in tensors if n.startswith("tokens.") and n.endswith(("layers.0.weight", "weight_ih_l0"))]:
+            if name.endswith("layers.0.weight") or "kernel_sizes" not in config:
+                tensors[name] = np.insert(tensors[name], [size] * len(new_pieces), 0, axis=1)
+    if config["char_vocab_size"]:
+        characters, tensors["token_chars"] = spell(vocabulary.pieces, config["max_token_chars"])
+        grow("chars.embedding.weight", random_rows("chars.embedding.weight", len(characters) - config["char_vocab_size"]))
+        config["char_vocab_size"] = len(characters)
+    grow("classifier.weight", random_rows("classifier.weight", new_labels) / 10)
+    grow("classifier.bias", np.full(new_labels, old.weights("classifier.bias").mean()))
+    if config["ngram_buckets"]:
+        for name in ("ngrams.weight", "ngrams.squared_norm"):
+            tensors[name] = np.insert(tensors[name], [size] * len(new_pieces), 0, axis=0)
+        tensors["ngrams.weight"] = np.pad(tensors["ngrams.weight"], [(0, 0), (0, new_labels)])
+    return torch_model(replace(old, config=config, tensors=tensors)).train(), vocabulary
+
+
+def _extend_vocabulary(start: TextClassifier, texts: list[str], options: TrainingOptions) -> Vocabulary:
+    definition = json.loads(start.checkpoint.tokenizer_json)
+    entries, known = definition["model"]["vocab"], set(building.pieces_of(start.checkpoint.tokenizer_json))
+    config, table = start.checkpoint.config, start.report.get("table")
+    if not config["embedding_size"] and not config.get("kernel_sizes", True):
+        pass  # one-hot vectors pooled as they are: the head is as wide as the vocabulary
+    elif isinstance(entries, dict):
+        kind = "mecab" if start.checkpoint.mecab else options.tokens
+        for word in building.frequent(building.count_words(texts, kind), options.min_rows):
+            entries.setdefault(word, len(entries))
+    else:
+        # A pretrained vocabulary spells new words already, and lacks at most a few characters.
+        fresh = build_vocabulary(texts, "characters" if table else options.tokens, min_rows=options.min_rows)
+        lowest = min(score for _, score in entries)
+        pieces = [piece for piece in fresh.pieces if piece not in known]
+        normal = start.tokenizer.reference.normalizer.normalize_str
+        entries += [[piece, lowest] for piece in pieces if normal(piece).replace(" ", piece[0]) == piece]
+    return Vocabulary(json.dumps(definition, ensure_ascii=False), "mecab" if start.checkpoint.mecab else options.tokens, origin=table)
+
+
+def rehearsal_rows(start: TextClassifier, training: Examples, seed: int) -> list[Chunk]:
+    """Made-up rows, labelled by the old model, for the old classes that the new data is short of.
+
+    No training text is saved with a model, so each row is a jumble of the tokens that speak most for a class.
+    """
+    counts, old_labels = training.counts(), len(start.labels)
+    wanted = (max(200, int(counts[counts > 0].mean())) * (counts[:old_labels] < counts[counts > 0].mean() / 2)).clip(max=2000)
+    if not wanted.any():
+        return []
+
+    def probabilities(rows: Tokens) -> NDArray[np.float32]:
+        return start.decisions.decide(start.network.logits(rows), rows.offsets)[0]
+
+    tokens = np.arange(UNKNOWN_ID + 1, start.checkpoint.config["vocab_size"], dtype=np.int32)
+    affinity = probabilities(Tokens(tokens, np.arange(len(tokens) + 1)))  # (tokens, labels)
+    if start.checkpoint.config["ngram_buckets"]:  # its weights single out the tokens that training really saw
+        affinity = affinity * start.checkpoint.weights("ngrams.weight")[tokens].clip(min=0)
+    typical = tokens[np.argsort(-affinity, axis=0)[:_TYPICAL_TOKENS]].T  # (labels, typical tokens)
+    rng, rows = np.random.default_rng(seed), []
+    for label in np.repeat(np.arange(old_labels), wanted):
+        length = rng.integers(3, 20)
+        # Half from its own class, and the rest from any, so that the boundaries are rehearsed too.
+        sources = np.where(rng.random(length) < 0.5, label, rng.integers(old_labels, size=length))
+        rows.append(typical[sources, rng.integers(typical.shape[1], size=length)])
+    made_up = Tokens.from_rows(rows)
+    return [(made_up, np.pad(probabilities(made_up), [(0, 0), (0, len(counts) - old_labels)]))]

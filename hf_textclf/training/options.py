@@ -1,0 +1,145 @@
+"""Every training option, once: `train` takes them as keywords and the command line is built from them."""
+
+import difflib
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from ..errors import TextClfError
+from ..models.specification import ACTIVATIONS, POOLINGS
+from .presets import PRESETS
+
+OPTIMIZERS = ("adamw", "adam", "nadam", "sgd", "adadelta", "rmsprop")
+TOKEN_KINDS = ("subwords", "words", "clean-words", "mecab", "characters")
+_LEARNING_RATES = {"sgd": 0.1, "adadelta": 1.0, "rmsprop": 0.001}
+_ONLY_FOR = {"cnn": ("kernel_sizes", "num_filters", "conv_layers"), "lstm": ("lstm_size", "bidirectional")}
+_SHARE = (0.0, 0.999)
+
+
+def _option(default: Any, group: str, help: str, *, choices: Any = None, within: Any = None) -> Any:
+    return field(default=default, metadata={"group": group, "help": help, "choices": choices, "within": within})
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """A default of None is settled from the data."""
+
+    # fmt: off
+    architecture: str = _option("cnn", "model", "the network", choices=("cnn", "lstm", "cnn-lstm"))
+    preset: str | None = _option(None, "model", "a published system; other options override it", choices=tuple(PRESETS))
+    embeddings: str = _option("auto", "model", "a Hub id, model folder or vector file; none: learn from the data alone")
+    seed: int = _option(0, "model", "the same seed gives the same model", within=(0, 2**32 - 1))
+    target_precision: float | None = _option(None, "model", 'answer "unsure" where needed to reach this', within=(0.01, 0.9999))
+    teacher: str | None = _option(None, "model", "a Hub encoder to fine-tune, or a ready classifier, to learn from")
+
+    tokens: str = _option("subwords", "input", "how text is cut", choices=TOKEN_KINDS)
+    with_characters: bool = _option(False, "input", "add a second stream that reads the tokens' characters")
+    char_embeddings: str | None = _option(None, "input", "vectors for that stream (default: as --embeddings)")
+    one_hot: bool = _option(False, "input", "one-hot tokens instead of embeddings")
+    embedding_size: int | None = _option(None, "input", "default: 256 if pretrained, else 128", within=(1, 4096))
+    freeze_embeddings: bool | None = _option(None, "input", "default: frozen if pretrained")
+    vocab_size: int | None = _option(None, "input", "most tokens to keep", within=(2, 1_000_000))
+    min_rows: int = _option(2, "input", "rows that a word must occur in to enter the vocabulary", within=(1, math.inf))
+    max_length: int | None = _option(None, "input", "tokens read of a text (default: 512 to 2048)", within=(1, 65_536))
+
+    kernel_sizes: tuple[int, ...] = _option((1, 2, 3), "network", "widths of parallel convolutions; none: pool the vectors")
+    num_filters: int = _option(128, "network", "filters of each width", within=(1, 4096))
+    conv_layers: int = _option(1, "network", "stacked convolutions", within=(1, 8))
+    lstm_size: int = _option(128, "network", "units in each direction", within=(1, 4096))
+    bidirectional: bool = _option(True, "network", "read the text both ways")
+    pooling: str = _option("max", "network", "over time", choices=POOLINGS)
+    dense_size: int = _option(0, "network", "units of a hidden dense layer", within=(0, 8192))
+    dense_activation: str = _option("relu", "network", "of that layer", choices=ACTIVATIONS)
+    ngrams: bool = _option(True, "network", "add the linear n-gram path")
+
+    optimizer: str = _option("adamw", "fitting", "the optimiser", choices=OPTIMIZERS)
+    learning_rate: float | None = _option(None, "fitting", "the peak (default: by optimiser)", within=(1e-9, 100))
+    schedule: str = _option("linear", "fitting", "linear: warm up, then decay", choices=("linear", "constant"))
+    batch_size: int | None = _option(None, "fitting", "default: by data size", within=(1, 65_536))
+    epochs: int | None = _option(None, "fitting", "at most (default: by data size)", within=(1, 10_000))
+    max_steps: int | None = _option(None, "fitting", "a number of steps instead of epochs", within=(1, math.inf))
+    patience: int | None = _option(None, "fitting", "epochs without progress before stopping", within=(1, math.inf))
+    monitor: str = _option("loss", "fitting", "what chooses the best epoch", choices=("loss", "accuracy"))
+    dropout: float = _option(0.3, "fitting", "before the last layer", within=_SHARE)
+    token_dropout: float = _option(0.15, "fitting", "share of tokens hidden in training", within=_SHARE)
+    balance: bool = _option(True, "fitting", "give rare classes more weight")
+    ordinal_loss: bool = _option(True, "fitting", "for ratings, a far miss costs more than a near one")
+    validation_share: float | None = _option(None, "fitting", "rows held out (default: by data size)", within=(0.001, 0.5))
+    refit: bool | None = _option(None, "fitting", "train again with the validation rows (default: up to 50,000 rows)")
+    cpu: bool = _option(False, "fitting", "do not use a GPU")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, choices, within = getattr(self, option.name), option.metadata["choices"], option.metadata["within"]
+            if value is None and option.default is None:
+                continue
+            if choices and value not in choices:
+                raise TextClfError(f"{flag(option.name)} is {value!r}; expected one of {', '.join(choices)}.")
+            if within and not (isinstance(value, int | float) and within[0] <= value <= within[1]):
+                raise TextClfError(f"{flag(option.name)} is {value!r}; expected {within[0]} to {within[1]}.")
+        pretrained = self.embeddings != "none"
+        for conflict, reason in (
+            (self.one_hot and pretrained, "One-hot input has no embeddings to take from --embeddings."),
+            (self.one_hot and self.embedding_size, "One-hot input has no embeddings to size."),
+            (self.freeze_embeddings and not pretrained, "Frozen embeddings need pretrained vectors: random ones mean nothing."),
+            (self.with_characters and self.tokens == "characters", "The tokens are characters already: drop --with-characters."),
+            (self.char_embeddings and not self.with_characters, "--char-embeddings needs --with-characters."),
+            (self.pooling == "last" and self.architecture == "cnn", "--pooling last needs an LSTM: a CNN has no state."),
+            (not all(1 <= width <= 100 for width in self.kernel_sizes), "--kernel-sizes must lie between 1 and 100."),
+        ):
+            if conflict:
+                raise TextClfError(reason)
+
+    def for_rows(self, rows: int) -> "TrainingOptions":
+        """With the defaults that depend on the amount of data filled in."""
+        batch = self.batch_size or (16 if rows < 1000 else 32 if rows < 20_000 else 64 if rows < 100_000 else 256)
+        usual = 8 if rows < 20_000 else 6 if rows < 100_000 else 4 if rows < 500_000 else 2
+        epochs = self.epochs or min(30, max(usual, math.ceil(400 * batch / rows)))
+        rate = _LEARNING_RATES.get(self.optimizer, 0.002 if batch < 256 else 0.004)
+        # A threshold or a teacher belongs to the model that it was fitted with.
+        refit = rows <= 50_000 and self.target_precision is None and self.teacher is None
+        return replace(
+            self,
+            batch_size=batch,
+            epochs=epochs,
+            patience=self.patience or max(3, epochs // 3),
+            learning_rate=self.learning_rate or rate,
+            validation_share=self.validation_share or (0.2 if rows < 1000 else min(0.1, max(0.001, 10_000 / rows))),
+            refit=refit if self.refit is None else self.refit,
+        )
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def resolve_options(given: Mapping[str, Any]) -> TrainingOptions:
+    """The defaults, then the preset, then what was given."""
+    names = [option.name for option in fields(TrainingOptions)]
+    given = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in given.items() if v is not None}
+    if unknown := [name for name in given if name not in names]:
+        close = difflib.get_close_matches(unknown[0], names, 1)
+        raise TextClfError(f"There is no option {unknown[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+    options = dict(PRESETS.get(given.get("preset", ""), {}))
+    # An option also overrides the parts of a preset that only made sense without it.
+    if given.get("embeddings", "none") != "none" or "embedding_size" in given:
+        options.pop("one_hot", None)
+    if given.get("one_hot"):
+        options |= {"embeddings": "none", "embedding_size": None}
+    if given.get("architecture") == "cnn" and options.get("pooling") == "last":
+        del options["pooling"]
+    if given.get("optimizer", options.get("optimizer")) != options.get("optimizer"):
+        options.pop("learning_rate", None)
+    if "epochs" in given:
+        options.pop("max_steps", None)
+    options |= given
+    if "kernel_sizes" in options:
+        options["kernel_sizes"] = tuple(options["kernel_sizes"])
+    resolved = TrainingOptions(**options)
+    for part, own in _ONLY_FOR.items():
+        if part not in resolved.architecture and (stray := [name for name in own if name in given]):
+            raise TextClfError(f"{flag(stray[0])} needs --architecture {part} or cnn-lstm.")
+    return resolved

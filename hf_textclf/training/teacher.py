@@ -1,0 +1,136 @@
+"""Distillation: a transformer labels the training texts, variations of them and any unlabelled ones."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import datasets
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer, PrinterCallback, Trainer
+
+from ..data.examples import Examples, text_group
+from ..data.labels import label_key
+from ..data.vocabulary import Vocabulary
+from ..errors import TextClfError
+from ..files import atomic_path
+from ..hub_errors import explaining_hub_errors
+from ..log import logger, progress
+from ..runtime.tokenizing import Tokens
+from .augmenting import vary
+from .options import TrainingOptions
+from .rows import Chunk
+from .trainer import Progress, is_writer, training_arguments
+
+_MAX_LENGTH = 256
+_MOST_ROWS = 50_000  # to fine-tune on
+_VARIATIONS_PER_ROW, _VARIED_TOKENS = 20, 1_500_000
+_TEMPERATURE = 2.0
+
+
+def teacher_rows(
+    training: Examples,
+    validation: Examples,
+    unlabelled: Sequence[str],
+    vocabulary: Vocabulary,
+    max_length: int,
+    options: TrainingOptions,
+    folder: Path,
+) -> list[Chunk]:
+    """Rows with the teacher's probabilities. It is shown no validation text, even one that is also in `unlabelled`."""
+    saved = folder / "rows.npz"
+    if saved.exists():
+        with np.load(saved) as arrays:
+            return [(Tokens(arrays["ids"], arrays["offsets"]), arrays["probabilities"])]
+    sample, hidden = training.sample(_MOST_ROWS, options.seed), set(validation.groups.tolist())
+    real = [*sample.texts(), *(text for text in unlabelled if text_group(text) not in hidden)]
+    limit = min(max_length, _MAX_LENGTH)
+    mean_tokens = len(vocabulary.tokenizer.encode(real, limit).ids) / len(real)
+    count = int(min(_VARIATIONS_PER_ROW * len(real), _VARIED_TOKENS / max(1, mean_tokens)))
+    varied = vary(real, count, vocabulary, limit, options.seed)
+    texts = [*real, *(text for text in varied if text_group(text) not in hidden)]
+
+    model, tokenizer, columns = _teacher_for(sample, options, folder)
+    logits = _logits(model, tokenizer, texts)[:, columns]
+    probabilities = (logits.sigmoid() if training.labels.kind == "multi" else (logits / _TEMPERATURE).softmax(1)).numpy()
+    tokens = vocabulary.tokenizer.encode(texts, limit)
+    logger.info(f"The teacher labelled {len(real):,} texts and {len(texts) - len(real):,} variations of them.")
+    if is_writer():
+        with atomic_path(saved) as scratch, scratch.open("wb") as file:
+            np.savez(file, ids=tokens.ids, offsets=tokens.offsets, probabilities=probabilities)
+    return [(tokens, probabilities)]
+
+
+def _teacher_for(training: Examples, options: TrainingOptions, folder: Path) -> tuple[Any, Any, list[int]]:
+    """A classifier, its tokenizer, and its output column for each of our labels."""
+    name, labels = str(options.teacher), training.labels
+    with explaining_hub_errors(f"Cannot load the teacher {name}"):
+        try:
+            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            columns = {label_key(label): index for index, label in (config.id2label or {}).items()}
+            is_classifier = any(kind.endswith("ForSequenceClassification") for kind in config.architectures or ())
+            if is_classifier and all(label_key(label) in columns for label in labels.names):
+                logger.info(f"{name} already has these labels, so it teaches as it is.")
+                model = AutoModelForSequenceClassification.from_pretrained(name, dtype="float32")
+                device = "cpu" if options.cpu else torch.accelerator.current_accelerator(check_available=True)
+                return model.to(device or "cpu"), tokenizer, [columns[label_key(label)] for label in labels.names]
+            torch.manual_seed(options.seed)
+            config.id2label = dict(enumerate(labels.names))
+            config.problem_type = f"{'multi' if labels.kind == 'multi' else 'single'}_label_classification"
+            model = AutoModelForSequenceClassification.from_pretrained(
+                name, config=config, ignore_mismatched_sizes=True, dtype="float32"
+            )
+        except (OSError, ValueError) as error:
+            raise TextClfError(f"Cannot load the teacher {name}: {str(error).partition(chr(10))[0]}") from error
+    if tokenizer.pad_token is None:
+        raise TextClfError(f"The teacher {name} has no padding token. Choose an encoder, such as a BERT model.")
+    logger.info(f"Fine-tuning {name} on {len(training):,} training rows.")
+    fine_tune(model, tokenizer, training, options, folder)
+    return model, tokenizer, list(range(len(labels.names)))
+
+
+def fine_tune(
+    model: Any, tokenizer: Any, training: Examples, options: TrainingOptions, folder: Path, epochs: int | None = None
+) -> None:
+    model.get_input_embeddings().requires_grad_(False)  # most of a small encoder's weights, and little of its gain
+    targets: NDArray[Any] = training.targets.astype(np.float32 if training.labels.kind == "multi" else np.int64)
+    ids = tokenizer(training.texts(), truncation=True, max_length=_MAX_LENGTH)["input_ids"]
+    steps_per_epoch = math.ceil(len(training) / 32)
+    # A fresh head over many classes needs more steps than a handful of epochs give.
+    epochs = epochs or min(20, max(3, math.ceil((400 + 20 * len(training.labels.names)) / steps_per_epoch)))
+    arguments = training_arguments(
+        folder,
+        options,
+        batch_size=32,
+        num_train_epochs=epochs,
+        learning_rate=2e-4 if model.num_parameters(only_trainable=True) < 15_000_000 else 1e-4 if model.num_parameters(only_trainable=True) < 30_000_000 else 4e-5,
+        warmup_steps=0.1,
+        weight_decay=0.01,
+        train_sampling_strategy="group_by_length",
+        save_strategy="no",
+    )
+    arguments.ddp_find_unused_parameters = True
+    rows = datasets.Dataset.from_dict({"input_ids": ids, "labels": targets.tolist()})
+    trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer, callbacks=[Progress("Teacher")])
+    trainer.remove_callback(PrinterCallback)
+    trainer.train()
+
+
+@torch.inference_mode()
+def _logits(model: Any, tokenizer: Any, texts: Sequence[str]) -> torch.Tensor:
+    rows = []
+    for start in range(0, len(texts), 4096):
+        rows += tokenizer(texts[start : start + 4096], truncation=True, max_length=_MAX_LENGTH)["input_ids"]
+    tokens, logits = Tokens.from_rows(rows), torch.empty(len(texts), model.config.num_labels)
+    lengths = np.diff(tokens.offsets)
+    model.eval()
+    with progress("Labelling", total=len(texts), unit="text") as bar:
+        for batch, ids in tokens.padded_batches(2048):
+            mask = np.arange(ids.shape[1]) < lengths[batch, None]
+            inputs = {"input_ids": np.where(mask, ids, tokenizer.pad_token_id or 0), "attention_mask": mask.astype(np.int64)}
+            logits[batch] = model(**{k: torch.from_numpy(v).to(model.device) for k, v in inputs.items()}).logits.cpu()
+            bar.update(len(batch))
+    return logits

@@ -1,0 +1,216 @@
+"""`Trainer`, set up for models whose step takes milliseconds."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+from torch.utils.data import DataLoader
+from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers.trainer_pt_utils import LengthGroupedSampler
+
+from ..files import atomic_path
+from ..log import logger, progress
+from .options import TrainingOptions
+from .rows import TokenRows
+
+History = list[dict[str, float]]
+
+_OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": lambda parameters, rate: torch.optim.AdamW(parameters, rate, fused=True),
+    "adam": lambda parameters, rate: torch.optim.Adam(parameters, rate, fused=True),
+    "nadam": torch.optim.NAdam,
+    "sgd": lambda parameters, rate: torch.optim.SGD(parameters, rate, momentum=0.9),
+    "adadelta": torch.optim.Adadelta,
+    "rmsprop": lambda parameters, rate: torch.optim.RMSprop(parameters, rate, alpha=0.9),
+}
+_EVALUATION_TOKENS = 32_768
+_COLUMNS = ("epoch", "train_loss", "train_accuracy", "validation_loss", "validation_accuracy", "seconds")
+
+
+def world_size() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
+def is_writer() -> bool:
+    """Under torchrun every process trains, and the first alone writes and speaks."""
+    return world_size() == 1 or os.environ.get("RANK", "0") == "0"
+
+
+class LeanTrainer(Trainer):
+    """Feeds `TokenRows`, groups lengths where padding costs time, and keeps a running training accuracy."""
+
+    model: Any
+    train_dataset: Any
+    eval_dataset: Any
+
+    def __init__(self, *arguments: Any, optimizer_name: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.remove_callback(PrinterCallback)
+        self._optimizer_name, self._started = optimizer_name, time.perf_counter()
+        self._right: Any = 0
+        self._seen = 0
+
+    def create_optimizer(self, model: Any = None) -> Any:
+        if self.optimizer is None:
+            parameters = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+            self.optimizer = _OPTIMIZERS[self._optimizer_name](parameters, self.args.learning_rate)
+        return self.optimizer
+
+    def get_train_dataloader(self) -> Any:
+        rows, size = self.train_dataset, self.args.train_batch_size
+        skips_padding = self.model.tokens.best_windows_suffice and self.args.device.type == "cpu"
+        sampler = None if skips_padding else LengthGroupedSampler(size, lengths=rows.lengths.tolist())
+        loader = DataLoader(rows, size, shuffle=sampler is None, sampler=sampler, collate_fn=rows.collate)
+        return self.accelerator.prepare(loader)
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
+        rows = self.eval_dataset
+        size = max(1, min(256, _EVALUATION_TOKENS // max(1, int(rows.lengths.max()))))
+        return self.accelerator.prepare(DataLoader(rows, size, collate_fn=rows.collate))
+
+    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None) -> Any:
+        outputs, labels = model(**inputs), inputs["labels"]
+        if model.training:
+            if self.model.config.problem_type == "multi_label_classification":
+                right = ((outputs.logits > 0) == (labels > 0.5)).all(1)
+            else:
+                right = outputs.logits.argmax(1) == (labels if labels.dim() == 1 else labels.argmax(1))
+            self._right, self._seen = self._right + right.sum(), self._seen + len(right)
+        return (outputs.loss, outputs) if return_outputs else outputs.loss
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        if "loss" in logs:
+            logs["accuracy"], self._right, self._seen = float(self._right) / max(1, self._seen), 0, 0
+        logs["clock"] = time.perf_counter() - self._started
+        super().log(logs, start_time)
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        return 0  # the stock count walks the whole model at every step
+
+
+class Progress(TrainerCallback):
+    """A bar while training, and a line for each validated epoch. Also stops training at a deadline."""
+
+    def __init__(self, description: str, deadline: float | None = None) -> None:
+        self.description, self.deadline = description, deadline
+        self.bar: Any = None
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar = progress(self.description, total=state.max_steps, initial=state.global_step, unit="step")
+        if args.do_eval:
+            logger.info("epoch  train loss  train acc  valid loss  valid acc  seconds")
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar.update()
+        if self.deadline is not None and time.monotonic() > self.deadline:
+            raise TimeoutError
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        logger.info("{:5.0f}  {:10.4f}  {:9.3f}  {:10.4f}  {:9.3f}  {:7.1f}".format(*_history(state)[-1].values()))
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar.close()
+
+
+def training_arguments(folder: Path, options: TrainingOptions, **settings: Any) -> TrainingArguments:
+    """What every run of ours shares. Under torchrun the batch is divided, so that the recipe stays the same."""
+    on_cpu = options.cpu or not torch.accelerator.is_available()
+    return TrainingArguments(
+        output_dir=str(folder),
+        seed=options.seed,
+        per_device_train_batch_size=max(1, settings.pop("batch_size") // world_size()),
+        use_cpu=on_cpu,
+        # Without gloo named, CPU processes each train alone.
+        ddp_backend="gloo" if on_cpu and world_size() > 1 else None,
+        ddp_find_unused_parameters=False,
+        dataloader_pin_memory=False,
+        disable_tqdm=True,
+        logging_strategy="epoch",
+        logging_nan_inf_filter=False,
+        **settings,
+    )
+
+
+def run_trainer(
+    model: Any,
+    rows: TokenRows,
+    options: TrainingOptions,
+    folder: Path,
+    *,
+    validation: TokenRows | None = None,
+    score: Callable[[Any], dict[str, float]] | None = None,
+    deadline: float | None = None,
+) -> History:
+    """Train `model` in place, carrying on from whatever `folder` holds of an earlier try at the same run.
+
+    With `validation`, `score` maps its logits to a `calibrated_loss` and an `accuracy`, and the best epoch is kept.
+    """
+    finished = folder / "finished.safetensors"
+    if finished.exists():
+        model.load_state_dict(safetensors.torch.load_file(finished))
+        with safetensors.safe_open(finished, "pt") as file:
+            return json.loads(file.metadata()["history"])  # type: ignore[no-any-return]
+    linear = options.schedule == "linear"
+    arguments = training_arguments(
+        folder,
+        options,
+        batch_size=options.batch_size,
+        num_train_epochs=options.epochs,
+        max_steps=options.max_steps or -1,
+        learning_rate=options.learning_rate,
+        lr_scheduler_type=options.schedule,
+        warmup_steps=0.1 if linear else 0,
+        max_grad_norm=0 if options.architecture == "cnn" and options.optimizer != "sgd" else 5,
+        eval_strategy="epoch" if validation else "no",
+        save_strategy="epoch",
+        save_total_limit=3,
+        restore_callback_states_from_checkpoint=True,
+        load_best_model_at_end=bool(validation),
+        metric_for_best_model=validation and ("accuracy" if options.monitor == "accuracy" else "calibrated_loss"),
+        greater_is_better=options.monitor == "accuracy",
+    )
+    callbacks: list[TrainerCallback] = [Progress("Training" if validation else "Refitting", deadline)]
+    if validation:
+        callbacks.append(EarlyStoppingCallback(options.patience or 1))
+    trainer = LeanTrainer(
+        model,
+        arguments,
+        train_dataset=rows,
+        eval_dataset=validation,
+        compute_metrics=score and (lambda outcome: score(outcome.predictions)),
+        callbacks=callbacks,
+        optimizer_name=options.optimizer,
+    )
+    trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))
+    history = _history(trainer.state)
+    if is_writer():
+        with atomic_path(finished) as scratch:
+            safetensors.torch.save_file(model.state_dict(), scratch, {"history": json.dumps(history)})
+    trainer.accelerator.wait_for_everyone()
+    return history
+
+
+def _last_whole_checkpoint(folder: Path) -> str | None:
+    for checkpoint in sorted(folder.glob("checkpoint-*"), key=lambda path: -int(path.name.partition("-")[2])):
+        try:
+            json.loads((checkpoint / "trainer_state.json").read_bytes())  # written last
+        except (OSError, ValueError):
+            continue
+        return str(checkpoint)
+    return None
+
+
+def _history(state: Any) -> History:
+    trained = {entry["step"]: entry for entry in state.log_history if "loss" in entry}
+    validated = [entry for entry in state.log_history if "eval_accuracy" in entry]
+    rows = [
+        (epoch, *(trained[end["step"]][key] for key in ("loss", "accuracy")), end["eval_calibrated_loss"], end["eval_accuracy"], end["clock"])
+        for epoch, end in enumerate(validated, 1)
+    ]
+    return [dict(zip(_COLUMNS, row, strict=True)) for row in rows]
