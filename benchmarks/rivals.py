@@ -19,7 +19,9 @@ CACHE = Path.home() / ".cache" / "hf-textclf-benchmarks"
 
 def _best_setting(settings: list[Any], fit: Callable[..., Predict], texts: list[str], labels: list[str]) -> Any:
     order = np.random.default_rng(0).permutation(len(texts))
-    held, kept = ([[column[i] for i in rows] for column in (texts, labels)] for rows in np.split(order, [len(order) // 10]))
+    held, kept = (
+        [[column[i] for i in rows] for column in (texts, labels)] for rows in np.split(order, [len(order) // 10])
+    )
     return max(settings, key=lambda setting: np.mean(np.array(fit(setting, *kept)(held[0])) == held[1]))
 
 
@@ -77,7 +79,9 @@ def train_fasttext(texts: list[str], labels: list[str], japanese: bool, folder: 
 def load_fasttext(folder: Path) -> Predict:
     import fasttext
 
-    return _fasttext_predictor(fasttext.load_model(str(folder / "model.bin")), *json.loads((folder / "about.json").read_text()))
+    return _fasttext_predictor(
+        fasttext.load_model(str(folder / "model.bin")), *json.loads((folder / "about.json").read_text())
+    )
 
 
 def distilled_table(japanese: bool) -> Path:

@@ -31,6 +31,17 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def refuse_to_overwrite(output: StrPath, *inputs: object) -> None:
+    for source in inputs:
+        if (
+            isinstance(source, str | os.PathLike)
+            and os.path.exists(source)
+            and os.path.exists(output)
+            and os.path.samefile(source, output)
+        ):
+            raise TextClfError(f"{output} is also the input, and would be replaced. Choose another --output.")
+
+
 def write_text(path: StrPath, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

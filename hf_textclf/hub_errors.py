@@ -12,7 +12,9 @@ def explaining_hub_errors(failure: str, advice: str = "") -> Iterator[None]:
         yield
     except TextClfError:
         raise
-    except Exception as error:  # the client also lets its HTTP library's errors through, which share no base with its own
+    except (
+        Exception
+    ) as error:  # the client also lets its HTTP library's errors through, which share no base with its own
         raise TextClfError(f"{failure}: {_reason(error)} {advice}".strip()) from error
 
 

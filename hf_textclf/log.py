@@ -31,17 +31,17 @@ logger.addHandler(_StderrHandler())
 logger.propagate = False
 if logger.level == logging.NOTSET:
     logger.setLevel(logging.INFO)
+results = logger.getChild("results")  # the command turns these off, and prints results on stdout itself
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
-    """For the many small runs inside a study."""
-    level = logger.level
-    logger.setLevel(logging.ERROR)
+def silenced(channel: logging.Logger = logger) -> Iterator[None]:
+    level = channel.level
+    channel.setLevel(logging.ERROR)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        channel.setLevel(level)
 
 
 def progress(description: str, **options: Any) -> "tqdm[Any]":

@@ -16,7 +16,8 @@ from ..runtime.text_rules import well_formed
 from .cells import fold
 from .columns import choose_label_column, choose_text_columns, texts_of
 from .labels import LabelCell, LabelSet, infer_labels, label_cell
-from .sources import ReadOptions, Source, open_table
+from .options import ReadOptions
+from .sources import Source, open_table
 from .store import ArrowStore
 
 _BATCH_ROWS = 2048
@@ -82,8 +83,6 @@ def load_examples(
     source: Source,
     options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
     *,
-    multi_label: bool | None = None,
-    ordered: bool | None = None,
     known: LabelSet | None = None,
     trained_on: Sequence[str] = (),
     default_split: str = "train",
@@ -109,7 +108,11 @@ def load_examples(
     store = ArrowStore(batches())
     cells, numbers, groups = np.array(row_cells), np.array(row_numbers), np.array(row_groups)
     distinct = list(cell_ids)
-    is_multi = multi_label or (known and known.kind == "multi") or any(len(c) > 1 for c in distinct if type(c) is tuple)
+    is_multi = (
+        options.multi_label
+        or (known and known.kind == "multi")
+        or any(len(c) > 1 for c in distinct if type(c) is tuple)
+    )
     unlabelled = np.array([not is_multi and not fold("".join(cell)) for cell in distinct])
     keep = np.ones(len(cells), dtype=bool)
     for reason, dropped in {
@@ -128,8 +131,8 @@ def load_examples(
     labels = infer_labels(
         Counter(dict(zip(distinct, counts.tolist(), strict=True))),
         label_name,
-        multi_label=multi_label,
-        ordered=ordered,
+        multi_label=options.multi_label,
+        ordered=options.ordered,
         known=known,
         declared=(table.class_names or {}).get(label_name, ()),
     )

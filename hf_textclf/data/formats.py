@@ -88,7 +88,10 @@ def read_arrow(name: str, schema: Any, batches: Iterable[Any]) -> Table:
 def read_data_frame(frame: Any) -> Table:
     cells = frame.astype(object).where(frame.notna(), None)
     rows = (
-        [cell.tolist() if hasattr(cell, "tolist") else list(cell) if isinstance(cell, tuple | set) else cell for cell in row]
+        [
+            cell.tolist() if hasattr(cell, "tolist") else list(cell) if isinstance(cell, tuple | set) else cell
+            for cell in row
+        ]
         for row in cells.itertuples(index=False, name=None)
     )
     return Table("the DataFrame", [str(column) for column in frame.columns], enumerate(rows, 1))
@@ -158,7 +161,9 @@ def read_text(path: Path, encoding: str | None, wanted: Collection[str]) -> Tabl
     lines = enumerate((line.rstrip("\r\n") for line in read_lines(path, codec)), 1)
     if _FASTTEXT_LABEL.search(first):
         return Table(str(path), ["text", "label"], (_fasttext_row(*line) for line in lines if line[1].strip()))
-    head = [re.split(r"[\t,;|]", line.replace('"', "")) for _, line in zip(range(30), read_lines(path, codec), strict=False)]
+    head = [
+        re.split(r"[\t,;|]", line.replace('"', "")) for _, line in zip(range(30), read_lines(path, codec), strict=False)
+    ]
     header, names = named_header(head, wanted)
     if names > 1 or (names and header == 0 and ("\t" in first or wanted)):
         return read_delimited(path, codec, wanted)

@@ -5,15 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import TextClfError
 from ..limits import MAX_CLASSES
 from ..log import listed, logger
 from .cells import cell_text, fold
 
+if TYPE_CHECKING:
+    from ..runtime.classifier import TextClassifier
+
 LabelCell = str | tuple[str, ...]  # a tuple where the file itself holds a list
 
+TAG_JOINER = "; "
 _SEPARATORS = re.compile(r"[,;|、，；｜､\n]")
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?")  # "01" is a code, not a number
 _MOST_GRADES = 11
@@ -25,6 +29,16 @@ class LabelSet:
 
     names: tuple[str, ...]
     kind: str = "single"
+
+    @classmethod
+    def of_model(cls, classifier: "TextClassifier") -> "LabelSet":
+        return cls(tuple(classifier.labels), classifier.checkpoint.config["label_kind"])
+
+    def describe(self, target: Any) -> str:
+        """A label id, or a row of tags, in words."""
+        if self.kind == "multi":
+            return TAG_JOINER.join(name for name, tagged in zip(self.names, target, strict=False) if tagged)
+        return self.names[int(target)]
 
     def encode(self, cells: Sequence[LabelCell]) -> list[list[int]]:
         ids = {label_key(name): index for index, name in enumerate(self.names)}

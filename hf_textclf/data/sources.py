@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..errors import TextClfError
 from ..log import listed
 from . import formats
+from .options import ReadOptions
 from .table import Table
 
 Source: TypeAlias = Any  # str | os.PathLike | datasets.Dataset | datasets.DatasetDict | pandas.DataFrame
@@ -18,22 +17,6 @@ _DELIMITED = {".csv", ".tsv", ".tab"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _JSON = {".json", ".jsonl", ".ndjson"}
 _DATA_SUFFIXES = _DELIMITED | _WORKBOOKS | _JSON | {".parquet", ".txt"}
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What to read, where the file alone does not settle it."""
-
-    text_column: str | Sequence[str] | None = None
-    label_column: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    subset: str | None = None
-    split: str | None = None
-
-    @property
-    def text_columns(self) -> list[str]:
-        return [self.text_column] if isinstance(self.text_column, str) else list(self.text_column or [])
 
 
 def is_hub_id(source: Source) -> bool:
@@ -56,6 +39,8 @@ def splits_of(source: Source, options: ReadOptions) -> dict[str, Source]:
 
 
 def open_table(source: Source, options: ReadOptions, default_split: str = "train") -> Table:
+    if isinstance(source, Table):
+        return source
     if splits := splits_of(source, options):
         split = options.split or (default_split if len(splits) > 1 else next(iter(splits)))
         if split not in splits:

@@ -80,7 +80,11 @@ def count_characters(texts: Sequence[str], rules: TextRules) -> Counter[str]:
     rows = Counter(form for found in by_row for form in set("".join(map(forms.__getitem__, found))))
     # A voicing mark typed apart from its letter joins it, which the single characters do not show.
     marked = [text for text, found in zip(texts, by_row, strict=True) if not found.isdisjoint("ﾞﾟ\u3099\u309a")]
-    rows.update(form for text, whole in zip(marked, normalize_all(marked, rules), strict=True) for form in set(whole) - set(text))
+    rows.update(
+        form
+        for text, whole in zip(marked, normalize_all(marked, rules), strict=True)
+        for form in set(whole) - set(text)
+    )
     del rows[" "]
     return rows
 
@@ -95,7 +99,9 @@ def learn_pieces(texts: Sequence[str], rules: TextRules, size: int, min_rows: in
     rows: Counter[str] = Counter()
     if longest > 1:
         bpe = Tokenizer(models.BPE())
-        bpe.pre_tokenizer = pre_tokenizers.Sequence([rules.pre_tokenizer(), pre_tokenizers.Split(Regex("[、。]"), "isolated")])
+        bpe.pre_tokenizer = pre_tokenizers.Sequence(
+            [rules.pre_tokenizer(), pre_tokenizers.Split(Regex("[、。]"), "isolated")]
+        )
         trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=2, max_token_length=longest, show_progress=False)
         bpe.train_from_iterator(texts, trainer)
         ids = Counter(token for encoding in bpe.encode_batch_fast(texts) for token in set(encoding.ids))

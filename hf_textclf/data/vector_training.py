@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import TextClfError, import_extra
-from ..files import StrPath, atomic_path
+from ..files import StrPath, atomic_path, refuse_to_overwrite
 from ..log import logger
 from ..runtime.text_rules import UNKNOWN_ID
 from .examples import load_texts
+from .options import ReadOptions
 from .scripts import is_japanese
-from .sources import ReadOptions, Source
+from .sources import Source
 from .vocabulary import build_vocabulary
 
 _VOCABULARY_CHARACTERS = 50_000_000
@@ -37,6 +38,7 @@ def train_vectors(
     word2vec = import_extra("gensim.models", "vectors").Word2Vec
     if method not in ("cbow", "skip-gram") or min(size - 1, window, epochs, min_rows) < 1:
         raise TextClfError("Expected the method cbow or skip-gram, a size of at least 2, and counts of at least 1.")
+    refuse_to_overwrite(output, texts)
     options = ReadOptions(**read_options)
     sample: dict[str, None] = {}
     characters = 0

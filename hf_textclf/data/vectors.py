@@ -75,7 +75,9 @@ def load_vectors(source: str | os.PathLike[str]) -> Vectors:
     name = os.fspath(source)
     if os.path.isfile(name):
         return read_vector_file(name)
-    if not os.path.isdir(name) and (re.search(r"\.(bin|txt|vec|gz)$", name) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name)):
+    if not os.path.isdir(name) and (
+        re.search(r"\.(bin|txt|vec|gz)$", name) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name)
+    ):
         raise TextClfError(f"{name} does not exist. Give a vector file, a model folder or a Hub id.")
     return load_table(name)
 

@@ -63,7 +63,9 @@ def build_vocabulary(
             f"--tokens {kind} cuts at spaces, and this Japanese text has too few. Use --tokens mecab or subwords."
         )
     if kind == "subwords" and vectors is not None and vectors.scores is None:  # a list of whole words
-        kind, vectors = (kind, replace(vectors, scores=zipf_scores(len(vectors.keys)))) if japanese else ("words", vectors)
+        kind, vectors = (
+            (kind, replace(vectors, scores=zipf_scores(len(vectors.keys)))) if japanese else ("words", vectors)
+        )
 
     if kind in building.WORD_KINDS:
         words = building.frequent(building.count_words(texts, kind), min_rows, size or _LEARNED_WORDS)
@@ -73,7 +75,9 @@ def build_vocabulary(
             words = list(dict.fromkeys([*words, *spare]))[: size or _PRETRAINED_SIZE]
         tokenizer_json = building.word_tokenizer(words, kind).to_str()
     elif kind == "subwords" and vectors is not None:
-        tokenizer_json = building.unigram_json(_cut_table(vectors, texts, size or _PRETRAINED_SIZE, min_rows), vectors.rules)
+        tokenizer_json = building.unigram_json(
+            _cut_table(vectors, texts, size or _PRETRAINED_SIZE, min_rows), vectors.rules
+        )
     else:
         rules = TextRules(split_punctuation=kind == "subwords" and not japanese)
         longest = 1 if kind == "characters" else 6 if japanese else 16
@@ -96,7 +100,9 @@ def build_vocabulary(
             "--tokens matches their keys; or pass --embeddings none."
         )
     logger.info(f"Vectors from {vectors.source}: {len(table):,} tokens, covering {coverage:.1%} of the training text.")
-    return replace(vocabulary, table=table, origin={"source": vectors.source, "license": vectors.license, "coverage": coverage})
+    return replace(
+        vocabulary, table=table, origin={"source": vectors.source, "license": vectors.license, "coverage": coverage}
+    )
 
 
 def starting_table(

@@ -46,10 +46,7 @@ def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix
         writer.writerow(map(_inert, columns))
         for rows in batches:
             writer.writerows(
-                [
-                    cell if type(cell) is str and cell[:1] not in _FORMULA_STARTS else _inert(cell)
-                    for cell in row
-                ]
+                [cell if type(cell) is str and cell[:1] not in _FORMULA_STARTS else _inert(cell) for cell in row]
                 for row in rows
             )
 
@@ -76,7 +73,9 @@ def _write_parquet(path: Path, columns: list[str], batches: Batches, *, types: l
     with pq.ParquetWriter(path, schema) as writer:
         for rows in batches:
             cells = zip(*rows, strict=True)
-            arrays = [list(column if kind else map(cell_text, column)) for column, kind in zip(cells, types, strict=False)]
+            arrays = [
+                list(column if kind else map(cell_text, column)) for column, kind in zip(cells, types, strict=False)
+            ]
             writer.write_batch(pa.record_batch(arrays or [[]] * len(columns), schema=schema))
 
 

@@ -31,7 +31,9 @@ def confusion_svg(scores: Mapping[str, Any]) -> str:
         edge, length = margin + index * cell, cell * len(names)
         centre = edge + cell / 2 + font / 3
         if index % 2 == 0:  # stripes lead the eye from a label to its cell
-            parts.append(f'<path d="M{margin} {edge}h{length}v{cell}h-{length}z M{edge} {margin}h{cell}v{length}h-{cell}z" opacity=".035"/>')
+            parts.append(
+                f'<path d="M{margin} {edge}h{length}v{cell}h-{length}z M{edge} {margin}h{cell}v{length}h-{cell}z" opacity=".035"/>'
+            )
         parts.append(f'<text x="{margin - 6}" y="{centre:.1f}" text-anchor="end">{name}</text>')
         parts.append(f'<text transform="translate({centre:.1f} {margin - 6}) rotate(-90)">{name}</text>')
     for true, predicted in zip(*counts.nonzero(), strict=True):

@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from ..data.examples import Examples
+from ..runtime.classifier import TextClassifier
 from ..runtime.decisions import Decisions
 from ..third_party import quiet
 
@@ -27,11 +28,16 @@ class ClassificationReport(evaluate.Metric):
 
     def _compute(self, *, predictions: Any, references: Any, names: list[str], kind: str = "single") -> Scores:
         labels = np.arange(len(names))
-        precision, recall, f1, support = precision_recall_fscore_support(references, predictions, labels=labels, zero_division=0)
+        precision, recall, f1, support = precision_recall_fscore_support(
+            references, predictions, labels=labels, zero_division=0
+        )
         if kind == "multi":
             right, predicted = (predictions == references).all(axis=1), predictions.sum(axis=0)
         else:
-            right, predicted = predictions == references, np.bincount(predictions, minlength=len(names))
+            right, predicted = (
+                predictions == references,
+                np.bincount(predictions[predictions >= 0], minlength=len(names)),
+            )
         hits, in_play = np.rint(recall * support).astype(int), (support + predicted) > 0
         scores: Scores = {"rows": len(right), "accuracy": float(right.mean())}
         scores["accuracy_interval"] = interval(int(right.sum()), len(right))
@@ -75,9 +81,16 @@ def score_predictions(predictions: NDArray[Any], examples: Examples, *, details:
     with quiet():
         metric = ClassificationReport(config_name=labels.kind, keep_in_memory=True, seed=0)
         scores = metric.compute(
-            predictions=predictions.astype(whole), references=examples.targets.astype(whole), names=labels.names, kind=labels.kind
+            predictions=predictions.astype(whole),
+            references=examples.targets.astype(whole),
+            names=labels.names,
+            kind=labels.kind,
         )
     return {name: value for name, value in scores.items() if details or not isinstance(value, list)}
+
+
+def probabilities_of(classifier: TextClassifier, examples: Examples) -> NDArray[np.float32]:
+    return np.concatenate([classifier.predict_proba(batch) for batch in examples.batches()])
 
 
 def predictions_from(probabilities: NDArray[np.float32], examples: Examples, decisions: Decisions) -> NDArray[Any]:
@@ -99,7 +112,11 @@ def reliability(confidence: Any, right: Any) -> tuple[Any, Any, Any]:
     bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
     counts = np.bincount(bins)
     used = counts > 0
-    return np.bincount(bins, confidence)[used] / counts[used], np.bincount(bins, right)[used] / counts[used], counts[used]
+    return (
+        np.bincount(bins, confidence)[used] / counts[used],
+        np.bincount(bins, right)[used] / counts[used],
+        counts[used],
+    )
 
 
 def score_probabilities(

@@ -14,6 +14,11 @@ METRIC_NAMES = {
     "mae": "MAE",
     "quadratic_kappa": "quadratic kappa",
 }
+EPOCH_HEADER = "epoch  train loss  train acc  valid loss  valid acc  seconds"
+
+
+def epoch_line(entry: Mapping[str, float]) -> str:
+    return "{:5.0f}  {:10.4f}  {:9.3f}  {:10.4f}  {:9.3f}  {:7.1f}".format(*entry.values())
 
 
 def class_rows(scores: Mapping[str, Any]) -> Rows:
@@ -21,8 +26,14 @@ def class_rows(scores: Mapping[str, Any]) -> Rows:
     total = str(sum(entry["support"] for entry in scores["classes"]))
     return [
         ["label", "precision", "recall", "F1", "rows"],
-        *([entry["label"], *(f"{entry[c]:.3f}" for c in columns), str(entry["support"])] for entry in scores["classes"]),
-        *([f"{mean} average", *(f"{scores[f'{mean}_{c}']:.3f}" for c in columns), total] for mean in ("macro", "weighted")),
+        *(
+            [entry["label"], *(f"{entry[c]:.3f}" for c in columns), str(entry["support"])]
+            for entry in scores["classes"]
+        ),
+        *(
+            [f"{mean} average", *(f"{scores[f'{mean}_{c}']:.3f}" for c in columns), total]
+            for mean in ("macro", "weighted")
+        ),
     ]
 
 
@@ -36,10 +47,12 @@ def headline_rows(systems: Mapping[str, Mapping[str, Any]]) -> Rows:
 
 def remarks(scores: Mapping[str, Any]) -> list[str]:
     low, high = scores["accuracy_interval"]
-    lines = [f"Accuracy lies between {low:.3f} and {high:.3f} (95%). Calibration error: {scores['calibration_error']:.3f}."]
+    lines = [
+        f"Accuracy lies between {low:.3f} and {high:.3f} (95%). Calibration error: {scores['calibration_error']:.3f}."
+    ]
     if scores.get("answered"):
         lines.append(
-            f'{scores["answered"]:.1%} of rows are answered, at a precision of {scores["answered_precision"]:.3f}; '
+            f"{scores['answered']:.1%} of rows are answered, at a precision of {scores['answered_precision']:.3f}; "
             'the rest are "unsure".'
         )
     elif "answered" in scores:
@@ -53,7 +66,9 @@ def summary(scores: Mapping[str, Any], others: Mapping[str, Any] | None = None) 
 
 
 def scored_on(report: Mapping[str, Any]) -> str:
-    note = ", before the refit that added them" if report["split"] == "validation" and report["options"]["refit"] else ""
+    note = (
+        ", before the refit that added them" if report["split"] == "validation" and report["options"]["refit"] else ""
+    )
     return f"{report['scores']['rows']:,} {report['split']} rows{note}"
 
 

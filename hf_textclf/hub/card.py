@@ -47,7 +47,11 @@ def model_card(checkpoint: Checkpoint) -> str:
         eval_results=results or None,
         widget=_widget(report.get("examples", ())),
     )
-    shape = {name: config[name] for name in ("vocab_size", "embedding_size", "kernel_sizes", "num_filters", "lstm_size", "pooling") if name in config}
+    shape = {
+        name: config[name]
+        for name in ("vocab_size", "embedding_size", "kernel_sizes", "num_filters", "lstm_size", "pooling")
+        if name in config
+    }
     settings = shape | {name: options[name] for name in _SETTINGS.split() if options.get(name) is not None}
     card = ModelCard.from_template(
         data,
@@ -87,7 +91,9 @@ def _widget(examples: Sequence[str]) -> list[dict[str, Any]] | None:
 def as_markdown(text: str) -> str:
     """Users' text with nothing left in it that Markdown or HTML would act on."""
     plain = " ".join(printable(text).split())
-    return re.sub(r"[!#$&*:<>@\[\\\]`{|}~]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", lambda found: f"&#{ord(found[0])};", plain)
+    return re.sub(
+        r"[!#$&*:<>@\[\\\]`{|}~]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", lambda found: f"&#{ord(found[0])};", plain
+    )
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:

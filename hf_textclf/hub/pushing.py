@@ -56,7 +56,9 @@ def push(
     _, url, _ = _create(repo_id, "space", public, token)
     _commit(repo_id, "space", space_files([repo_id], classifier.checkpoint), token)
     if private:
-        logger.info("The model is private: in the Space's settings, add a secret HF_TOKEN with a token that can read it.")
+        logger.info(
+            "The model is private: in the Space's settings, add a secret HF_TOKEN with a token that can read it."
+        )
     return url
 
 
@@ -70,7 +72,9 @@ def check_destination(repo_id: str, *, public: bool, token: str | None = None, r
         except RepositoryNotFoundError:
             return
     if not private and not public:
-        raise TextClfError(f"The {repo_type} {repo_id} exists and is public. Pass --public to publish there, or choose another id.")
+        raise TextClfError(
+            f"The {repo_type} {repo_id} exists and is public. Pass --public to publish there, or choose another id."
+        )
 
 
 def _create(repo_id: str, repo_type: str, public: bool, token: str | None) -> tuple[str, str, bool]:
@@ -90,4 +94,6 @@ def _create(repo_id: str, repo_type: str, public: bool, token: str | None) -> tu
 def _commit(repo_id: str, repo_type: str, files: Mapping[str, Path | bytes], token: str | None) -> None:
     with explaining_hub_errors(f"The push to {repo_id} failed", _UNTOUCHED):
         operations = [CommitOperationAdd(name, content) for name, content in files.items()]
-        HfApi(token=token).create_commit(repo_id, operations, commit_message="Upload with hf-textclf", repo_type=repo_type)
+        HfApi(token=token).create_commit(
+            repo_id, operations, commit_message="Upload with hf-textclf", repo_type=repo_type
+        )

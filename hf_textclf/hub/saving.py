@@ -11,9 +11,20 @@ from ..third_party import quiet
 from .card import CONFUSION, model_card
 
 CARD = "README.md"
-_CODE = "configuration_textclf convolution layers modeling_textclf segmentation sequences specification tokenization_mecab"
+_CODE = (
+    "configuration_textclf convolution layers modeling_textclf segmentation sequences specification tokenization_mecab"
+)
 # Everything that we write, and all that we ever upload.
-MODEL_FILES = (CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, REPORT, CARD, CONFUSION, *(f"{name}.py" for name in _CODE.split()))
+MODEL_FILES = (
+    CONFIG,
+    WEIGHTS,
+    TOKENIZER,
+    TOKENIZER_CONFIG,
+    REPORT,
+    CARD,
+    CONFUSION,
+    *(f"{name}.py" for name in _CODE.split()),
+)
 
 
 def save_model(checkpoint: Checkpoint, folder: Path) -> None:

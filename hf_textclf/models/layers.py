@@ -78,7 +78,10 @@ class Encoder(nn.Module):
             sizes = [config.lstm_size] * directions
         self.poolings = nn.ModuleList(Pooling(config.pooling, size) for size in sizes)
         self.output_size = sum(sizes)
-        self.best_windows_suffice = bool(widths and not directions) and (config.pooling, config.conv_layers) == ("max", 1)
+        self.best_windows_suffice = bool(widths and not directions) and (config.pooling, config.conv_layers) == (
+            "max",
+            1,
+        )
 
     def forward(self, ids: Tensor) -> Tensor:
         if self.best_windows_suffice and _runs_eagerly_on_cpu(ids):

@@ -18,7 +18,12 @@ from ..files import StrPath
 from ..log import listed
 from ..models.specification import MODEL_TYPES, check_config
 
-CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG = "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"
+CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG = (
+    "config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+)
 REPORT = "training_report.json"
 # A finished model waits in this subfolder while its files move into place, one by one.
 INCOMING = ".incoming"

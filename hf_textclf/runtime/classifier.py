@@ -49,7 +49,7 @@ class TextClassifier:
                 )
         self.checkpoint, self.folder = checkpoint, folder
         self.max_length = min(checkpoint.config["max_length"], 1 << 31)
-        self.network: Any = FoldedNetwork(checkpoint) if has_kernels(checkpoint.config) else _through_torch(checkpoint)
+        self._network: Any = FoldedNetwork(checkpoint) if has_kernels(checkpoint.config) else _through_torch(checkpoint)
 
     @classmethod
     def from_pretrained(
@@ -112,7 +112,7 @@ class TextClassifier:
         if characters > MAX_TEXT_CHARACTERS and lengths.max() > MAX_TEXT_CHARACTERS:
             raise text_too_long(f"Text {lengths.argmax() + 1}", int(lengths.max()))
 
-        per_thread = self.network.characters_per_thread
+        per_thread = self._network.characters_per_thread
         work = characters + _CHARACTERS_PER_TEXT * len(texts)
         threads = min(THREADS, len(texts), work // per_thread) if per_thread else 1
         if threads <= 1 and work <= _CHUNK_CHARACTERS:
@@ -124,6 +124,10 @@ class TextClassifier:
         probabilities, best = zip(*run(lambda rows: self._score_chunk(texts[rows], lengths[rows]), chunks), strict=True)
         return np.concatenate(probabilities), np.concatenate(best)
 
+    def score_tokens(self, tokens: Tokens) -> Scores:
+        """As `score`, for ids from this model's own tokenizer. They are not checked."""
+        return self.decisions.decide(self._network.logits(tokens), tokens.offsets)
+
     def explain(self, text: str, *, label: str | None = None) -> list[Span]:
         """Spans of `text`, in order, each weighted by how much it speaks for `label` (default: the likeliest)."""
         likeliest = int(self.predict_proba([text])[0].argmax())
@@ -132,7 +136,7 @@ class TextClassifier:
         target = likeliest if label is None else self.labels.index(label)
 
         def log_odds(tokens: Tokens) -> Any:
-            logits = self.network.logits(tokens)
+            logits = self._network.logits(tokens)
             logits[np.diff(tokens.offsets) == 0] = 0
             rest = np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
             return logits[:, target] - (0 if self.decisions.multi_label else rest)
@@ -146,8 +150,7 @@ class TextClassifier:
         return push(self, repo_id, **options)
 
     def _score_chunk(self, texts: list[str], lengths: NDArray[np.int64]) -> Scores:
-        tokens = self.tokenizer.encode(texts, self.max_length, lengths)
-        return self.decisions.decide(self.network.logits(tokens), tokens.offsets)
+        return self.score_tokens(self.tokenizer.encode(texts, self.max_length, lengths))
 
     def __reduce__(self) -> Any:
         # The checkpoint travels, not its path: the receiver may be another machine.

@@ -86,7 +86,9 @@ class _FoldedLstm:
             )
             table = np.empty((streams_of(config)[stream][0], len(inputs)), dtype=np.int16)
             affine = np.stack([_fold(vectors, inputs.T[:, None], table[:, None]), biases[0] + biases[1]])
-            self._directions.append((table, affine, recurrent, bool(direction), kernels.POOLING_CODES[config["pooling"]]))
+            self._directions.append(
+                (table, affine, recurrent, bool(direction), kernels.POOLING_CODES[config["pooling"]])
+            )
 
     def __call__(self, tokens: Tokens) -> Floats:
         order = np.argsort(-np.diff(tokens.offsets))

@@ -102,7 +102,9 @@ class TextTokenizer:
 
     def _reference_ids(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
         prepared = [self._prepare(text) for text in texts]
-        return [found.ids[:max_length] for found in self.reference.encode_batch_fast(prepared, add_special_tokens=False)]
+        return [
+            found.ids[:max_length] for found in self.reference.encode_batch_fast(prepared, add_special_tokens=False)
+        ]
 
 
 def require_mecab() -> None:

@@ -42,7 +42,12 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Voca
     texts = examples.distinct_texts()
     vectors = pretrained_vectors(options.embeddings, texts)
     vocabulary = build_vocabulary(
-        texts, options.tokens, vectors, size=options.vocab_size, embedding_size=options.embedding_size, min_rows=options.min_rows
+        texts,
+        options.tokens,
+        vectors,
+        size=options.vocab_size,
+        embedding_size=options.embedding_size,
+        min_rows=options.min_rows,
     )
     tensors: dict[str, NDArray[Any]] = {}
     settings = {

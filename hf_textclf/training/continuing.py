@@ -49,7 +49,9 @@ def extend_model(start: TextClassifier, examples: Examples, options: TrainingOpt
                 tensors[name] = np.insert(tensors[name], [size] * len(new_pieces), 0, axis=1)
     if config["char_vocab_size"]:
         characters, tensors["token_chars"] = spell(vocabulary.pieces, config["max_token_chars"])
-        grow("chars.embedding.weight", random_rows("chars.embedding.weight", len(characters) - config["char_vocab_size"]))
+        grow(
+            "chars.embedding.weight", random_rows("chars.embedding.weight", len(characters) - config["char_vocab_size"])
+        )
         config["char_vocab_size"] = len(characters)
     grow("classifier.weight", random_rows("classifier.weight", new_labels) / 10)
     grow("classifier.bias", np.full(new_labels, old.weights("classifier.bias").mean()))
@@ -77,7 +79,9 @@ def _extend_vocabulary(start: TextClassifier, texts: list[str], options: Trainin
         pieces = [piece for piece in fresh.pieces if piece not in known]
         normal = start.tokenizer.reference.normalizer.normalize_str
         entries += [[piece, lowest] for piece in pieces if normal(piece).replace(" ", piece[0]) == piece]
-    return Vocabulary(json.dumps(definition, ensure_ascii=False), "mecab" if start.checkpoint.mecab else options.tokens, origin=table)
+    return Vocabulary(
+        json.dumps(definition, ensure_ascii=False), "mecab" if start.checkpoint.mecab else options.tokens, origin=table
+    )
 
 
 def rehearsal_rows(start: TextClassifier, training: Examples, seed: int) -> list[Chunk]:
@@ -86,15 +90,13 @@ def rehearsal_rows(start: TextClassifier, training: Examples, seed: int) -> list
     No training text is saved with a model, so each row is a jumble of the tokens that speak most for a class.
     """
     counts, old_labels = training.counts(), len(start.labels)
-    wanted = (max(200, int(counts[counts > 0].mean())) * (counts[:old_labels] < counts[counts > 0].mean() / 2)).clip(max=2000)
+    wanted = (max(200, int(counts[counts > 0].mean())) * (counts[:old_labels] < counts[counts > 0].mean() / 2)).clip(
+        max=2000
+    )
     if not wanted.any():
         return []
-
-    def probabilities(rows: Tokens) -> NDArray[np.float32]:
-        return start.decisions.decide(start.network.logits(rows), rows.offsets)[0]
-
     tokens = np.arange(UNKNOWN_ID + 1, start.checkpoint.config["vocab_size"], dtype=np.int32)
-    affinity = probabilities(Tokens(tokens, np.arange(len(tokens) + 1)))  # (tokens, labels)
+    affinity = start.score_tokens(Tokens(tokens, np.arange(len(tokens) + 1)))[0]  # (tokens, labels)
     if start.checkpoint.config["ngram_buckets"]:  # its weights single out the tokens that training really saw
         affinity = affinity * start.checkpoint.weights("ngrams.weight")[tokens].clip(min=0)
     typical = tokens[np.argsort(-affinity, axis=0)[:_TYPICAL_TOKENS]].T  # (labels, typical tokens)
@@ -105,4 +107,4 @@ def rehearsal_rows(start: TextClassifier, training: Examples, seed: int) -> list
         sources = np.where(rng.random(length) < 0.5, label, rng.integers(old_labels, size=length))
         rows.append(typical[sources, rng.integers(typical.shape[1], size=length)])
     made_up = Tokens.from_rows(rows)
-    return [(made_up, np.pad(probabilities(made_up), [(0, 0), (0, len(counts) - old_labels)]))]
+    return [(made_up, np.pad(start.score_tokens(made_up)[0], [(0, 0), (0, len(counts) - old_labels)]))]

@@ -1,7 +1,5 @@
 """The recipe: n-gram path, network, blend, and a refit with the validation rows."""
 
-import copy
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -92,7 +90,6 @@ def fit(
         right = ((found > 0.5) == targets).all(1) if targets.ndim == 2 else found.argmax(1) == targets
         return {"calibrated_loss": blend.loss, "accuracy": float(right.mean())}
 
-    untrained = copy.deepcopy(model.state_dict()) if options.refit else None
     history = run_trainer(
         model, rows, options, folder / "main", validation=TokenRows([validation_chunk]), score=score, deadline=deadline
     )
@@ -100,11 +97,9 @@ def fit(
     if options.refit:
         logger.info("Refitting with the validation rows.")
         ngram_model = fit_ngrams(examples)
-        if os.environ.get("REFIT") == "again":
-            model.load_state_dict(untrained)
-            again = replace(options, epochs=len(history))
-        else:
-            again = replace(options, epochs=max(2, len(history) // 4), max_steps=None, learning_rate=options.learning_rate / 2)
+        # A short, gentle second run gains as much as starting again, for a quarter of the time.
+        rate, epochs = (options.learning_rate or 0) / 2, max(2, len(history) // 4)
+        again = replace(options, epochs=epochs, max_steps=None, learning_rate=rate)
         run_trainer(model, rows_of(examples), again, folder / "refit", deadline=deadline)
 
     checkpoint = _assemble(model, vocabulary, ngram_model, blend)
@@ -132,7 +127,10 @@ def _assemble(model: Any, vocabulary: Vocabulary, ngram_model: ngrams.NgramModel
     tensors["classifier.bias"] += blend.bias
     if ngram_model is not None:
         config["ngram_buckets"] = ngram_model.buckets
-        tensors["ngrams.weight"], tensors["ngrams.squared_norm"] = ngram_model.weight * blend.scales[1], ngram_model.squared_norm
+        tensors["ngrams.weight"], tensors["ngrams.squared_norm"] = (
+            ngram_model.weight * blend.scales[1],
+            ngram_model.squared_norm,
+        )
         tensors["classifier.bias"] += ngram_model.bias * blend.scales[1]
     tensors |= {name: tensor.astype(np.float16) for name, tensor in tensors.items() if name.endswith(_HALF_PRECISION)}
     return Checkpoint(config, tensors, vocabulary.tokenizer_json, vocabulary.kind == "mecab")

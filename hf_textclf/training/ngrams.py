@@ -42,7 +42,9 @@ class NgramFitter:
         inside = CountVectorizer(analyzer=_character_ngrams, binary=True, dtype=np.float32).fit_transform(pieces)
         inside.resize(len(pieces) + self.buckets, inside.shape[1])
         inside *= _CHARACTER_NGRAM_WEIGHT
-        self._features = sparse.hstack([sparse.identity(inside.shape[0], np.float32), inside], "csr")  # (grams, features)
+        self._features = sparse.hstack(
+            [sparse.identity(inside.shape[0], np.float32), inside], "csr"
+        )  # (grams, features)
 
     def fit(self, tokens: Tokens, targets: NDArray[Any], class_weights: NDArray[np.float64]) -> NgramModel:
         truth = as_probabilities(targets, len(class_weights))

@@ -4,9 +4,10 @@ import difflib
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from ..data.options import option
 from ..errors import TextClfError
 from ..models.specification import ACTIVATIONS, POOLINGS
 from .presets import PRESETS
@@ -18,76 +19,85 @@ _ONLY_FOR = {"cnn": ("kernel_sizes", "num_filters", "conv_layers"), "lstm": ("ls
 _SHARE = (0.0, 0.999)
 
 
-def _option(default: Any, group: str, help: str, *, choices: Any = None, within: Any = None) -> Any:
-    return field(default=default, metadata={"group": group, "help": help, "choices": choices, "within": within})
-
-
 @dataclass(frozen=True)
 class TrainingOptions:
     """A default of None is settled from the data."""
 
     # fmt: off
-    architecture: str = _option("cnn", "model", "the network", choices=("cnn", "lstm", "cnn-lstm"))
-    preset: str | None = _option(None, "model", "a published system; other options override it", choices=tuple(PRESETS))
-    embeddings: str = _option("auto", "model", "a Hub id, model folder or vector file; none: learn from the data alone")
-    seed: int = _option(0, "model", "the same seed gives the same model", within=(0, 2**32 - 1))
-    target_precision: float | None = _option(None, "model", 'answer "unsure" where needed to reach this', within=(0.01, 0.9999))
-    teacher: str | None = _option(None, "model", "a Hub encoder to fine-tune, or a ready classifier, to learn from")
+    architecture: str = option("cnn", "model", "the network", choices=("cnn", "lstm", "cnn-lstm"))
+    preset: str | None = option(None, "model", "a published system; other options override it", choices=tuple(PRESETS))
+    embeddings: str = option("auto", "model", "a Hub id, model folder or vector file; none: learn from the data alone")
+    seed: int = option(0, "model", "the same seed gives the same model", within=(0, 2**32 - 1))
+    target_precision: float | None = option(None, "model", 'answer "unsure" where needed to reach this', within=(0.01, 0.9999))
+    teacher: str | None = option(None, "model", "a Hub encoder to fine-tune, or a ready classifier, to learn from")
 
-    tokens: str = _option("subwords", "input", "how text is cut", choices=TOKEN_KINDS)
-    with_characters: bool = _option(False, "input", "add a second stream that reads the tokens' characters")
-    char_embeddings: str | None = _option(None, "input", "vectors for that stream (default: as --embeddings)")
-    one_hot: bool = _option(False, "input", "one-hot tokens instead of embeddings")
-    embedding_size: int | None = _option(None, "input", "default: 256 if pretrained, else 128", within=(1, 4096))
-    freeze_embeddings: bool | None = _option(None, "input", "default: frozen if pretrained")
-    vocab_size: int | None = _option(None, "input", "most tokens to keep", within=(2, 1_000_000))
-    min_rows: int = _option(2, "input", "rows that a word must occur in to enter the vocabulary", within=(1, math.inf))
-    max_length: int | None = _option(None, "input", "tokens read of a text (default: 512 to 2048)", within=(1, 65_536))
+    tokens: str = option("subwords", "input", "how text is cut", choices=TOKEN_KINDS)
+    with_characters: bool = option(False, "input", "add a second stream that reads the tokens' characters")
+    char_embeddings: str | None = option(None, "input", "vectors for that stream (default: as --embeddings)")
+    one_hot: bool = option(False, "input", "one-hot tokens instead of embeddings")
+    embedding_size: int | None = option(None, "input", "default: 256 if pretrained, else 128", within=(1, 4096))
+    freeze_embeddings: bool | None = option(None, "input", "default: frozen if pretrained")
+    vocab_size: int | None = option(None, "input", "most tokens to keep", within=(2, 1_000_000))
+    min_rows: int = option(2, "input", "rows that a word must occur in to enter the vocabulary", within=(1, math.inf))
+    max_length: int | None = option(None, "input", "tokens read of a text (default: 512 to 2048)", within=(1, 65_536))
 
-    kernel_sizes: tuple[int, ...] = _option((1, 2, 3), "network", "widths of parallel convolutions; none: pool the vectors")
-    num_filters: int = _option(128, "network", "filters of each width", within=(1, 4096))
-    conv_layers: int = _option(1, "network", "stacked convolutions", within=(1, 8))
-    lstm_size: int = _option(128, "network", "units in each direction", within=(1, 4096))
-    bidirectional: bool = _option(True, "network", "read the text both ways")
-    pooling: str = _option("max", "network", "over time", choices=POOLINGS)
-    dense_size: int = _option(0, "network", "units of a hidden dense layer", within=(0, 8192))
-    dense_activation: str = _option("relu", "network", "of that layer", choices=ACTIVATIONS)
-    ngrams: bool = _option(True, "network", "add the linear n-gram path")
+    kernel_sizes: tuple[int, ...] = option((1, 2, 3), "network", "widths of parallel convolutions; none: pool the vectors")
+    num_filters: int = option(128, "network", "filters of each width", within=(1, 4096))
+    conv_layers: int = option(1, "network", "stacked convolutions", within=(1, 8))
+    lstm_size: int = option(128, "network", "units in each direction", within=(1, 4096))
+    bidirectional: bool = option(True, "network", "read the text both ways")
+    pooling: str = option("max", "network", "over time", choices=POOLINGS)
+    dense_size: int = option(0, "network", "units of a hidden dense layer", within=(0, 8192))
+    dense_activation: str = option("relu", "network", "of that layer", choices=ACTIVATIONS)
+    ngrams: bool = option(True, "network", "add the linear n-gram path")
 
-    optimizer: str = _option("adamw", "fitting", "the optimiser", choices=OPTIMIZERS)
-    learning_rate: float | None = _option(None, "fitting", "the peak (default: by optimiser)", within=(1e-9, 100))
-    schedule: str = _option("linear", "fitting", "linear: warm up, then decay", choices=("linear", "constant"))
-    batch_size: int | None = _option(None, "fitting", "default: by data size", within=(1, 65_536))
-    epochs: int | None = _option(None, "fitting", "at most (default: by data size)", within=(1, 10_000))
-    max_steps: int | None = _option(None, "fitting", "a number of steps instead of epochs", within=(1, math.inf))
-    patience: int | None = _option(None, "fitting", "epochs without progress before stopping", within=(1, math.inf))
-    monitor: str = _option("loss", "fitting", "what chooses the best epoch", choices=("loss", "accuracy"))
-    dropout: float = _option(0.3, "fitting", "before the last layer", within=_SHARE)
-    token_dropout: float = _option(0.15, "fitting", "share of tokens hidden in training", within=_SHARE)
-    balance: bool = _option(True, "fitting", "give rare classes more weight")
-    ordinal_loss: bool = _option(True, "fitting", "for ratings, a far miss costs more than a near one")
-    validation_share: float | None = _option(None, "fitting", "rows held out (default: by data size)", within=(0.001, 0.5))
-    refit: bool | None = _option(None, "fitting", "train again with the validation rows (default: up to 50,000 rows)")
-    cpu: bool = _option(False, "fitting", "do not use a GPU")
+    optimizer: str = option("adamw", "fitting", "the optimiser", choices=OPTIMIZERS)
+    learning_rate: float | None = option(None, "fitting", "the peak (default: by optimiser)", within=(1e-9, 100))
+    schedule: str = option("linear", "fitting", "linear: warm up, then decay", choices=("linear", "constant"))
+    batch_size: int | None = option(None, "fitting", "default: by data size", within=(1, 65_536))
+    epochs: int | None = option(None, "fitting", "at most (default: by data size)", within=(1, 10_000))
+    max_steps: int | None = option(None, "fitting", "a number of steps instead of epochs", within=(1, math.inf))
+    patience: int | None = option(None, "fitting", "epochs without progress before stopping", within=(1, math.inf))
+    monitor: str = option("loss", "fitting", "what chooses the best epoch", choices=("loss", "accuracy"))
+    dropout: float = option(0.3, "fitting", "before the last layer", within=_SHARE)
+    token_dropout: float = option(0.15, "fitting", "share of tokens hidden in training", within=_SHARE)
+    balance: bool = option(True, "fitting", "give rare classes more weight")
+    ordinal_loss: bool = option(True, "fitting", "for ratings, a far miss costs more than a near one")
+    validation_share: float | None = option(None, "fitting", "rows held out (default: by data size)", within=(0.001, 0.5))
+    refit: bool | None = option(None, "fitting", "train again with the validation rows (default: up to 50,000 rows)")
+    cpu: bool = option(False, "fitting", "do not use a GPU")
     # fmt: on
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            value, choices, within = getattr(self, option.name), option.metadata["choices"], option.metadata["within"]
-            if value is None and option.default is None:
+        for setting in fields(self):
+            value, choices, within = (
+                getattr(self, setting.name),
+                setting.metadata["choices"],
+                setting.metadata["within"],
+            )
+            if value is None and setting.default is None:
                 continue
             if choices and value not in choices:
-                raise TextClfError(f"{flag(option.name)} is {value!r}; expected one of {', '.join(choices)}.")
+                raise TextClfError(f"{flag(setting.name)} is {value!r}; expected one of {', '.join(choices)}.")
             if within and not (isinstance(value, int | float) and within[0] <= value <= within[1]):
-                raise TextClfError(f"{flag(option.name)} is {value!r}; expected {within[0]} to {within[1]}.")
+                raise TextClfError(f"{flag(setting.name)} is {value!r}; expected {within[0]} to {within[1]}.")
         pretrained = self.embeddings != "none"
         for conflict, reason in (
             (self.one_hot and pretrained, "One-hot input has no embeddings to take from --embeddings."),
             (self.one_hot and self.embedding_size, "One-hot input has no embeddings to size."),
-            (self.freeze_embeddings and not pretrained, "Frozen embeddings need pretrained vectors: random ones mean nothing."),
-            (self.with_characters and self.tokens == "characters", "The tokens are characters already: drop --with-characters."),
+            (
+                self.freeze_embeddings and not pretrained,
+                "Frozen embeddings need pretrained vectors: random ones mean nothing.",
+            ),
+            (
+                self.with_characters and self.tokens == "characters",
+                "The tokens are characters already: drop --with-characters.",
+            ),
             (self.char_embeddings and not self.with_characters, "--char-embeddings needs --with-characters."),
-            (self.pooling == "last" and self.architecture == "cnn", "--pooling last needs an LSTM: a CNN has no state."),
+            (
+                self.pooling == "last" and self.architecture == "cnn",
+                "--pooling last needs an LSTM: a CNN has no state.",
+            ),
             (not all(1 <= width <= 100 for width in self.kernel_sizes), "--kernel-sizes must lie between 1 and 100."),
         ):
             if conflict:
@@ -118,7 +128,7 @@ def flag(name: str) -> str:
 
 def resolve_options(given: Mapping[str, Any]) -> TrainingOptions:
     """The defaults, then the preset, then what was given."""
-    names = [option.name for option in fields(TrainingOptions)]
+    names = [setting.name for setting in fields(TrainingOptions)]
     given = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in given.items() if v is not None}
     if unknown := [name for name in given if name not in names]:
         close = difflib.get_close_matches(unknown[0], names, 1)

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 
 from ..errors import TextClfError
 from ..files import flush_to_disk, write_text
@@ -16,6 +18,7 @@ from ..log import listed, logger
 from ..runtime.checkpoint import CONFIG, INCOMING, REPORT, Checkpoint, model_file
 
 WORK = ".training"
+_TORCH_WRITE_FAILURE = re.compile("inline_container|iostream error|file write failed")  # it raises no OSError
 
 
 @contextmanager
@@ -68,6 +71,17 @@ def workspace(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[Path]
     except TextClfError:
         shutil.rmtree(work, ignore_errors=True)
         raise
+    except KeyboardInterrupt:
+        logger.info("To carry on from the last finished epoch, repeat the command with --resume.")
+        raise
+    except (OSError, SafetensorError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not _TORCH_WRITE_FAILURE.search(str(error)):
+            raise
+        shutil.rmtree(work / "model", ignore_errors=True)
+        raise TextClfError(
+            f"Writing failed ({str(error).partition(chr(10))[0]}). Any earlier model in {folder} is unchanged. Check the "
+            "free space there and in the temporary folder, then repeat the command with --resume."
+        ) from error
     shutil.rmtree(work, ignore_errors=True)
 
 
@@ -91,7 +105,10 @@ def _move_into_place(folder: Path) -> None:
 
 
 def _holds_model(folder: Path) -> bool:
-    for name, key in ((CONFIG, "ngram_buckets"), (REPORT, "card_sha256")):  # either, so a damaged model can be retrained
+    for name, key in (
+        (CONFIG, "ngram_buckets"),
+        (REPORT, "card_sha256"),
+    ):  # either, so a damaged model can be retrained
         with suppress(OSError):
             if f'"{key}"'.encode() in model_file(folder, name).read_bytes():
                 return True

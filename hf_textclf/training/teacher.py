@@ -54,7 +54,9 @@ def teacher_rows(
 
     model, tokenizer, columns = _teacher_for(sample, options, folder)
     logits = _logits(model, tokenizer, texts)[:, columns]
-    probabilities = (logits.sigmoid() if training.labels.kind == "multi" else (logits / _TEMPERATURE).softmax(1)).numpy()
+    probabilities = (
+        logits.sigmoid() if training.labels.kind == "multi" else (logits / _TEMPERATURE).softmax(1)
+    ).numpy()
     tokens = vocabulary.tokenizer.encode(texts, limit)
     logger.info(f"The teacher labelled {len(real):,} texts and {len(texts) - len(real):,} variations of them.")
     if is_writer():
@@ -106,7 +108,11 @@ def fine_tune(
         options,
         batch_size=32,
         num_train_epochs=epochs,
-        learning_rate=2e-4 if model.num_parameters(only_trainable=True) < 15_000_000 else 1e-4 if model.num_parameters(only_trainable=True) < 30_000_000 else 4e-5,
+        learning_rate=2e-4
+        if model.num_parameters(only_trainable=True) < 15_000_000
+        else 1e-4
+        if model.num_parameters(only_trainable=True) < 30_000_000
+        else 4e-5,
         warmup_steps=0.1,
         weight_decay=0.01,
         train_sampling_strategy="group_by_length",
@@ -130,7 +136,10 @@ def _logits(model: Any, tokenizer: Any, texts: Sequence[str]) -> torch.Tensor:
     with progress("Labelling", total=len(texts), unit="text") as bar:
         for batch, ids in tokens.padded_batches(2048):
             mask = np.arange(ids.shape[1]) < lengths[batch, None]
-            inputs = {"input_ids": np.where(mask, ids, tokenizer.pad_token_id or 0), "attention_mask": mask.astype(np.int64)}
+            inputs = {
+                "input_ids": np.where(mask, ids, tokenizer.pad_token_id or 0),
+                "attention_mask": mask.astype(np.int64),
+            }
             logits[batch] = model(**{k: torch.from_numpy(v).to(model.device) for k, v in inputs.items()}).logits.cpu()
             bar.update(len(batch))
     return logits

@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
+from ..evaluation import tables
 from ..files import atomic_path
 from ..log import logger, progress
 from .options import TrainingOptions
@@ -31,6 +32,10 @@ _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 }
 _EVALUATION_TOKENS = 32_768
 _COLUMNS = ("epoch", "train_loss", "train_accuracy", "validation_loss", "validation_accuracy", "seconds")
+
+
+class OutOfTime(Exception):
+    """A search's time budget is spent."""
 
 
 def world_size() -> int:
@@ -74,7 +79,9 @@ class LeanTrainer(Trainer):
         size = max(1, min(256, _EVALUATION_TOKENS // max(1, int(rows.lengths.max()))))
         return self.accelerator.prepare(DataLoader(rows, size, collate_fn=rows.collate))
 
-    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None) -> Any:
+    def compute_loss(
+        self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
         outputs, labels = model(**inputs), inputs["labels"]
         if model.training:
             if self.model.config.problem_type == "multi_label_classification":
@@ -104,15 +111,15 @@ class Progress(TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar = progress(self.description, total=state.max_steps, initial=state.global_step, unit="step")
         if args.do_eval:
-            logger.info("epoch  train loss  train acc  valid loss  valid acc  seconds")
+            logger.info(tables.EPOCH_HEADER)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.update()
         if self.deadline is not None and time.monotonic() > self.deadline:
-            raise TimeoutError
+            raise OutOfTime
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        logger.info("{:5.0f}  {:10.4f}  {:9.3f}  {:10.4f}  {:9.3f}  {:7.1f}".format(*_history(state)[-1].values()))
+        logger.info(tables.epoch_line(_history(state)[-1]))
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.close()
@@ -135,6 +142,11 @@ def training_arguments(folder: Path, options: TrainingOptions, **settings: Any) 
         logging_nan_inf_filter=False,
         **settings,
     )
+
+
+def wait_for_writer(options: TrainingOptions, folder: Path) -> None:
+    if world_size() > 1:
+        training_arguments(folder, options, batch_size=1).distributed_state.wait_for_everyone()
 
 
 def run_trainer(
@@ -210,7 +222,13 @@ def _history(state: Any) -> History:
     trained = {entry["step"]: entry for entry in state.log_history if "loss" in entry}
     validated = [entry for entry in state.log_history if "eval_accuracy" in entry]
     rows = [
-        (epoch, *(trained[end["step"]][key] for key in ("loss", "accuracy")), end["eval_calibrated_loss"], end["eval_accuracy"], end["clock"])
+        (
+            epoch,
+            *(trained[end["step"]][key] for key in ("loss", "accuracy")),
+            end["eval_calibrated_loss"],
+            end["eval_accuracy"],
+            end["clock"],
+        )
         for epoch, end in enumerate(validated, 1)
     ]
     return [dict(zip(_COLUMNS, row, strict=True)) for row in rows]

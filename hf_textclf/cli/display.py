@@ -1,0 +1,146 @@
+"""Results on stdout, for people or as JSON Lines."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..evaluation import tables
+from ..log import listed, logger, printable
+
+note = logger.info
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_SHOWN = 10
+
+
+def _show(*paragraphs: str) -> None:
+    print(printable("\n\n".join(paragraphs)))
+
+
+def _brief(text: str, width: int = 60) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def training_result(report: Mapping[str, Any], as_json: bool) -> None:
+    result = {"split": report["split"], **report["scores"], "baselines": report["baselines"]}
+    _show(_encode(result) if as_json else tables.closing_summary(report))
+
+
+def answers(columns: Mapping[str, list[Any]], as_json: bool) -> None:
+    if as_json:
+        lines = [_encode(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+    else:
+        cells = (
+            ("; ".join(map(str, cell)) for cell in column)
+            if column and isinstance(column[0], list)
+            else map(str, column)
+            for column in columns.values()
+        )
+        lines = list(map("\t".join, zip(*cells, strict=True)))
+    if lines:
+        _show("\n".join(lines))
+        sys.stdout.flush()
+
+
+def scores(found: Mapping[str, Any], as_json: bool) -> None:
+    _show(_encode(found) if as_json else tables.summary(found))
+    if (against := found.get("against")) and not as_json:
+        rows = [
+            [
+                entry["label"],
+                f"{entry['f1_before']:.3f}",
+                f"{entry['f1']:.3f}",
+                str(entry["fixed"]),
+                str(entry["broken"]),
+                "worse" * entry["regression"],
+            ]
+            for entry in against["classes"]
+        ]
+        verdict = (
+            "This is a regression." if against["regression"] else "Nothing got worse by more than chance explains."
+        )
+        _show(
+            "\n" + tables.aligned([["label", "F1 before", "F1 now", "fixed", "broken", ""], *rows]),
+            f"Accuracy went from {against['accuracy_before']:.3f} to {found['accuracy']:.3f}. {verdict}",
+        )
+
+
+def explanation(text: str, answer: Mapping[str, Any], spans: list[Any], as_json: bool) -> None:
+    from ..runtime.explaining import cut_at_spans
+
+    if as_json:
+        _show(_encode({**answer, "spans": spans}))
+        return
+    _show(f"{answer['label']}\t{answer['score']:.4f}")
+    if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        print("".join(_coloured(printable(piece), weight) for piece, weight in cut_at_spans(text, spans)))
+    strongest = sorted(spans, key=lambda span: -abs(span["weight"]))[:_SHOWN]
+    _show("\n".join(f"{span['weight']:+6.2f}  {_brief(span['text'])}" for span in strongest))
+
+
+def _coloured(piece: str, weight: float) -> str:
+    """Orange for the answer and blue against it, deeper with weight."""
+    if abs(weight) < 0.1:
+        return piece
+    shades = (223, 215, 208) if weight > 0 else (153, 117, 75)
+    return f"\x1b[30;48;5;{shades[min(2, int(abs(weight) * 3))]}m{piece}\x1b[0m"
+
+
+def findings(found: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        _show(_encode(found))
+        return
+    lengths = ", ".join(f"{name} {length:,}" for name, length in found["lengths"].items())
+    rare = listed([f"{name} ({found['classes'][name]})" for name in found["rare_classes"]], 30) or "none"
+    parts = [
+        f"{found['rows']:,} rows in {len(found['classes'])} classes. Rare classes: {rare}.\nLengths in characters: {lengths}."
+    ]
+    for key, title in (("conflicts", "Texts under different labels"), ("duplicates", "Repeated texts")):
+        lines = (
+            f"  rows {listed(entry['rows'], 4)} ({listed(list(dict.fromkeys(entry['labels'])))}): {_brief(entry['text'], 100)}"
+            for entry in found[key][:_SHOWN]
+        )
+        parts.append("\n".join([f"{title}: {len(found[key]):,}", *lines]))
+    if (overlap := found["test_rows_in_training"]) is not None:
+        parts.append(
+            f"Test rows whose text is also in training: {len(overlap):,}" + f" (row {listed(overlap)})" * bool(overlap)
+        )
+    rows = [
+        [str(s["row"]), s["label"], s["suggested"], f"{s['suspicion']:.3f}", _brief(s["text"])]
+        for s in found["suspects"][:_SHOWN]
+    ]
+    parts.append(
+        f"Labels that the model disputes: {len(found['suspects']):,}. Most of them will be right, so review from the top."
+    )
+    if rows:
+        parts.append(tables.aligned([["row", "label", "suggested", "suspicion", "text"], *rows], left=5))
+    _show(*parts)
+
+
+def comparison(results: Sequence[Mapping[str, Any]], *, by_epoch: bool, as_json: bool) -> None:
+    if as_json:
+        _show("\n".join(map(_encode, results)))
+        return
+    for result in results if by_epoch else ():
+        if result["history"]:
+            _show(
+                f"{result['name']}\n{tables.EPOCH_HEADER}\n"
+                + "\n".join(map(tables.epoch_line, result["history"]))
+                + "\n"
+            )
+    rows = [
+        [
+            result["name"],
+            f"{result['training_rows']:,}",
+            f"{result['accuracy']:.3f}",
+            "{:.3f}-{:.3f}".format(*result["accuracy_interval"]),
+            f"{result['macro_f1']:.3f}",
+            f"{result['weighted_f1']:.3f}",
+            f"{result['seconds']:.1f}",
+            f"{result['megabytes']:.1f}" if result["megabytes"] else "",
+        ]
+        for result in results
+    ]
+    _show(tables.aligned([["", "rows", "accuracy", "95% interval", "macro F1", "weighted F1", "seconds", "MB"], *rows]))

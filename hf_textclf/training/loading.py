@@ -1,0 +1,60 @@
+"""The rows that a training run reads."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+from ..data.examples import Examples, NoLabelledRowsError, load_examples, load_texts, text_group
+from ..data.labels import LabelSet
+from ..data.options import ReadOptions
+from ..data.sources import Source, splits_of
+from ..errors import TextClfError
+from ..log import listed, logger
+
+_MOST_UNLABELLED = 500_000
+
+
+def split_options(options: dict[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:
+    """Keywords for reading the data, and the rest."""
+    names = {field.name for field in fields(ReadOptions)}
+    return ReadOptions(**{k: v for k, v in options.items() if k in names}), {
+        k: v for k, v in options.items() if k not in names
+    }
+
+
+def load_training_examples(data: Source, reading: ReadOptions, known: LabelSet | None = None) -> Examples:
+    examples = load_examples(data, reading, known=known)
+    names, counts = examples.labels.names, examples.counts()
+    if len(names) < 2:
+        found = f"only one class, {names[0]!r}" if names else "no labels"
+        raise TextClfError(f"The data has {found}. Training needs at least two classes.")
+    if rare := [f"{name!r} ({count})" for name, count in zip(names, counts, strict=True) if 0 < count < 4]:
+        logger.warning(f"Too few rows to learn and check these classes well: {listed(rare)}.")
+    if examples.labels.kind == "ordered":
+        logger.info("The labels are taken as ordered ratings. If they are only codes, pass --no-ordered.")
+    return examples
+
+
+def load_test_examples(data: Source, test: Source, reading: ReadOptions, examples: Examples) -> Examples | None:
+    """The rows of `test`, or else the data's own test split if it has one with labels."""
+    source = test if test is not None else None if reading.split == "test" else splits_of(data, reading).get("test")
+    if source is None:
+        return None
+    try:
+        reading = replace(reading, split=None, sheet=None, encoding=None)
+        return load_examples(
+            source, reading, known=examples.labels, trained_on=examples.text_columns, default_split="test"
+        )
+    except NoLabelledRowsError:
+        if test is not None:
+            raise
+        return None
+
+
+def load_unlabelled_texts(source: Source, rows: Examples, test_rows: Examples | None) -> list[str]:
+    hidden, texts = set() if test_rows is None else set(test_rows.groups.tolist()), []
+    for batch in load_texts(source, ReadOptions(), rows.text_columns):
+        texts += [text for text in batch if text_group(text) not in hidden]
+        if len(texts) > _MOST_UNLABELLED:
+            logger.info(f"Using the first {_MOST_UNLABELLED:,} unlabelled texts.")
+            break
+    return texts[:_MOST_UNLABELLED]
