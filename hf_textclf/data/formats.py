@@ -3,9 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotLoaded, MergedCellsNotSupported
 
 from ..errors import TextClfError
 from ..log import listed, logger
@@ -22,14 +25,12 @@ def read_delimited(path: Path, encoding: str | None, wanted: Collection[str]) ->
 
 
 def read_workbook(path: Path, sheet: str | None, wanted: Collection[str]) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         book = CalamineWorkbook.from_path(path)
         if sheet is not None and sheet not in book.sheet_names:
             raise TextClfError(f"{path} has no sheet {sheet!r}. Its sheets: {listed(book.sheet_names)}.")
         names = book.sheet_names if sheet is None else [sheet]
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")) for name in names}
     except CalamineError as error:
         raise TextClfError(f"{path} cannot be opened as a workbook ({error}). Save it again as .xlsx.") from error
     filled = [name for name, grid in grids.items() if not all(map(is_blank, grid))]
@@ -42,6 +43,16 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str]) -> Tab
     if len(names) > 1:
         logger.info(f"{path}: reading the sheet {candidates[0]!r}.")
     return table_from_grid(str(path), grids[candidates[0]], wanted)
+
+
+def _grid(sheet: Any) -> list[list[Any]]:
+    """A label merged over several rows is stored in the first alone, and belongs to them all."""
+    grid: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    with suppress(MergedCellsNotSupported, MergedCellsNotLoaded):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            for row in grid[top + 1 : bottom + 1]:
+                row[left : left + 1] = grid[top][left : left + 1]
+    return grid
 
 
 def read_parquet(path: Path) -> Table:

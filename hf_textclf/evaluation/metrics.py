@@ -24,10 +24,10 @@ class ClassificationReport(evaluate.Metric):
     def _info(self) -> evaluate.MetricInfo:
         row = datasets.List(datasets.Value("int8")) if self.config_name == "multi" else datasets.Value("int32")
         features = datasets.Features({"predictions": row, "references": row})
-        return evaluate.MetricInfo(description=self.__doc__ or "", citation="", features=features, format="numpy")
+        return evaluate.MetricInfo(description=self.__doc__ or "", citation="", features=features)
 
     def _compute(self, *, predictions: Any, references: Any, names: list[str], kind: str = "single") -> Scores:
-        labels = np.arange(len(names))
+        predictions, references, labels = np.array(predictions), np.array(references), np.arange(len(names))
         precision, recall, f1, support = precision_recall_fscore_support(
             references, predictions, labels=labels, zero_division=0
         )

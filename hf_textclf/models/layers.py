@@ -9,6 +9,8 @@ from .convolution import ConvolutionStack, max_pooled_convolutions
 from .sequences import length_mask, reverse, take_steps
 from .specification import pair_bucket
 
+_GROUP_ROWS = 48
+
 
 class TokenVectors(nn.Embedding):
     """An embedding that stays frozen, if it was, through saving and loading. Id 0 never learns."""
@@ -70,7 +72,7 @@ class Encoder(nn.Module):
         self.convolutions = nn.ModuleList(
             ConvolutionStack(size, config.num_filters, width, config.conv_layers) for width in widths
         )
-        sizes = [config.num_filters] * len(widths) or [size]
+        sizes = [config.num_filters for _ in widths] or [size]
         # Two one-way LSTMs, the second over reversed rows: unlike packed sequences, this uses the CPU's fused kernel.
         directions = 1 + config.bidirectional if hasattr(config, "lstm_size") else 0
         self.lstms = nn.ModuleList(nn.LSTM(sum(sizes), config.lstm_size, batch_first=True) for _ in range(directions))
@@ -84,8 +86,16 @@ class Encoder(nn.Module):
         )
 
     def forward(self, ids: Tensor) -> Tensor:
-        if self.best_windows_suffice and _runs_eagerly_on_cpu(ids):
+        if not _runs_eagerly_on_cpu(ids):
+            return self._encode_padded(ids)
+        if self.best_windows_suffice:
             return max_pooled_convolutions(ids, self.embedding, [stack.layers[0] for stack in self.convolutions])
+        # Rows of like length together: in a large batch, most of the work would go on padding.
+        lengths, order = (ids != 0).sum(1).clamp(min=1).sort(stable=True)
+        groups = zip(order.split(_GROUP_ROWS), lengths.split(_GROUP_ROWS), strict=True)
+        return torch.cat([self._encode_padded(ids[rows, : sizes[-1]]) for rows, sizes in groups])[order.argsort()]
+
+    def _encode_padded(self, ids: Tensor) -> Tensor:
         vectors, lengths = self.embedding(ids), (ids != 0).sum(1)
         outside = self.embedding(ids.new_zeros(1))[0]
         branches = [stack(vectors, lengths, outside, bool(self.lstms)) for stack in self.convolutions]

@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import AutoModelForSequenceClassification, PreTrainedModel
+from transformers import AutoModelForSequenceClassification, PreTrainedModel, initialization
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from .configuration_textclf import TextClassifierConfig, TextCnnConfig, TextCnnLstmConfig, TextLstmConfig
@@ -41,11 +41,14 @@ class TextClassifierModel(PreTrainedModel):
         # torch's own initial values, in place of the transformer-scaled ones. transformers makes these calls
         # skip the tensors that it has loaded.
         if isinstance(module, nn.Embedding):
-            if not getattr(module.weight, "_is_hf_initialized", False):
-                nn.init.normal_(module.weight, std=0.25)
-                nn.init.zeros_(module.weight[0])
+            vectors = torch.randn_like(module.weight) / 4
+            vectors[0] = 0
+            initialization.copy_(module.weight, vectors)
         elif isinstance(module, nn.Linear | nn.Conv1d | nn.LSTM):
             module.reset_parameters()
+        if isinstance(module, nn.LSTM):  # start by remembering: a bias of 1 on the forget gate, the second of four
+            gates = torch.arange(4).repeat_interleave(module.hidden_size)
+            initialization.copy_(module.get_parameter("bias_hh_l0"), gates == 1)
         for buffer in module.buffers(recurse=False):
             nn.init.zeros_(buffer)
 

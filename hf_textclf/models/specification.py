@@ -14,7 +14,7 @@ EMPTY_TAG_LOGIT = -20.0
 
 def pair_bucket(first: Any, second: Any, buckets: int) -> Any:
     """Hash two neighbouring token ids. Works on 64-bit integers, arrays and tensors alike."""
-    return (first * 1_000_003 + second) % 2_147_483_647 * 2_654_435_761 % 4_294_967_291 % buckets
+    return (first * 2_654_435_761 + second * 2_246_822_519) % 4_294_967_296 * buckets // 4_294_967_296
 
 
 def check_config(config: Mapping[str, Any]) -> None:

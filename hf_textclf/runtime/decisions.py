@@ -47,21 +47,33 @@ class Decisions:
 
 @kernel
 def _decide(scores: Any, offsets: Any, multi_label: bool, unsure_below: float) -> Any:
-    best = np.empty(len(scores), dtype=np.int64)
-    for text, row in enumerate(scores):
-        empty = offsets[text] == offsets[text + 1]
-        top = 0
-        for label in range(len(row)):
-            if empty:
-                row[label] = EMPTY_TAG_LOGIT if multi_label else 0
-            if row[label] > row[top]:
-                top = label
-        highest, total = row[top], np.float32(0)
-        for label in range(len(row)):
-            row[label] = 1 / (1 + np.exp(-row[label])) if multi_label else np.exp(row[label] - highest)
-            total += row[label]
-        if not multi_label:
-            for label in range(len(row)):
-                row[label] /= total
-        best[text] = UNSURE if empty or row[top] < unsure_below else top
+    texts, labels = scores.shape
+    best = np.empty(texts, dtype=np.int64)
+    for text in range(texts):
+        if offsets[text] == offsets[text + 1]:
+            for label in range(labels):
+                scores[text, label] = EMPTY_TAG_LOGIT if multi_label else 0
+        top, highest = 0, scores[text, 0]
+        for label in range(labels):
+            if scores[text, label] > highest:
+                top, highest = label, scores[text, label]
+        if multi_label:
+            for label in range(labels):
+                scores[text, label] = 1 / (1 + np.exp(-scores[text, label]))
+        else:
+            total = np.float32(0)
+            for label in range(labels):
+                scores[text, label] = _exp(scores[text, label] - highest)
+                total += scores[text, label]
+            for label in range(labels):
+                scores[text, label] /= total
+        best[text] = UNSURE if offsets[text] == offsets[text + 1] or scores[text, top] < unsure_below else top
     return best
+
+
+@kernel
+def _exp(x: Any) -> Any:
+    """For x <= 0: the [3/3] Padé approximant of exp(x / 16), to the 16th power. Unlike libm's, it vectorises."""
+    x = (x if x > -40 else np.float32(-40)) * np.float32(1 / 16)
+    even, odd = np.float32(120) + np.float32(12) * x * x, x * (np.float32(60) + x * x)
+    return ((even + odd) / (even - odd)) ** 16

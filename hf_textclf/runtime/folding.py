@@ -4,6 +4,7 @@ An embedding followed by a convolution, or by an LSTM's input projection, is lin
 for each token of the vocabulary, and kept as 16-bit integers: 8 bits move probabilities by more than 0.002.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -60,16 +61,13 @@ class _FoldedCnn:
     def __init__(self, checkpoint: Checkpoint, stream: str) -> None:
         widths, filters = checkpoint.config["kernel_sizes"], checkpoint.config["num_filters"]
         vectors = _vectors(checkpoint, stream)
-        table = np.empty((streams_of(checkpoint.config)[stream][0], sum(widths), filters), dtype=np.int16)
-        edges = np.zeros((3, sum(widths), filters), dtype=np.int16)
+        table = _aligned_table(streams_of(checkpoint.config)[stream][0], sum(widths), filters)
         affine = np.empty((2, len(widths), filters), dtype=np.float32)
         for branch, (width, end) in enumerate(zip(widths, np.cumsum(widths), strict=True)):
             layer, taps = f"{stream}.convolutions.{branch}.layers.0", slice(end - width, end)
             affine[0, branch] = _fold(vectors, checkpoint.weights(f"{layer}.weight").transpose(1, 2, 0), table[:, taps])
             affine[1, branch] = checkpoint.weights(f"{layer}.bias")
-            outside = table[0, taps].cumsum(axis=0)
-            edges[0, taps], edges[1, taps], edges[2, end - width + 1 : end] = outside, outside[-1] - outside, -1
-        self._tables = table.reshape(len(table), -1), edges.reshape(3, -1), np.array(widths), affine.reshape(2, -1)
+        self._tables = table.reshape(len(table), -1), np.array(widths), affine.reshape(2, -1)
 
     def __call__(self, tokens: Tokens) -> Floats:
         return kernels.max_convolutions(*tokens, *self._tables)  # type: ignore[no-any-return]
@@ -84,7 +82,7 @@ class _FoldedLstm:
                 checkpoint.weights(f"{stream}.lstms.{direction}.{part}_l0")
                 for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
             )
-            table = np.empty((streams_of(config)[stream][0], len(inputs)), dtype=np.int16)
+            table = _aligned_table(streams_of(config)[stream][0], len(inputs))
             affine = np.stack([_fold(vectors, inputs.T[:, None], table[:, None]), biases[0] + biases[1]])
             self._directions.append(
                 (table, affine, recurrent, bool(direction), kernels.POOLING_CODES[config["pooling"]])
@@ -93,6 +91,13 @@ class _FoldedLstm:
     def __call__(self, tokens: Tokens) -> Floats:
         order = np.argsort(-np.diff(tokens.offsets))
         return np.hstack([kernels.lstm(*tokens, order, *direction) for direction in self._directions])
+
+
+def _aligned_table(*shape: int) -> NDArray[np.int16]:
+    """Rows that start on a cache line are read a fifth faster."""
+    room = np.empty(math.prod(shape) + 32, dtype=np.int16)
+    start = -room.ctypes.data % 64 // 2
+    return room[start : start + math.prod(shape)].reshape(shape)
 
 
 def _vectors(checkpoint: Checkpoint, stream: str) -> Floats | None:

@@ -1,6 +1,6 @@
 """The arithmetic of a folded network. A text's result never depends on the other texts of its batch.
 
-Inner loops run over whole one-dimensional slices, which is the form that the compiler vectorises.
+Indexes in inner loops are unsigned or count from 0: one that might be negative keeps a loop from vectorising.
 """
 
 from typing import Any
@@ -17,43 +17,57 @@ _pair_bucket = kernel(pair_bucket)
 
 
 @kernel
-def max_convolutions(ids: Any, offsets: Any, table: Any, edges: Any, widths: Any, affine: Any) -> Any:
+def max_convolutions(ids: Any, offsets: Any, table: Any, widths: Any, affine: Any) -> Any:
     """Max-pooled wide convolutions with ReLU: (texts, branches * filters).
 
-    table, (vocabulary, taps * filters) int16, is what each token adds to each tap. A window's sum moves one tap on
-    with each token. edges, (3, taps * filters): the sums before a text; what the outside adds to finish each after
-    it; and -1 or 0 for whether a tap continues the one before. affine, (2, branches * filters): scale and bias.
+    table, (vocabulary, taps * filters) int16, is what each token adds to each tap of each branch.
+    affine, (2, branches * filters), holds the table's scale and the bias.
     """
-    size, filters = table.shape[1], affine.shape[1] // len(widths)
+    filters, margin = np.uint64(affine.shape[1] // len(widths)), widths.max() + 1
     features = np.empty((len(offsets) - 1, affine.shape[1]), dtype=np.float32)
-    sums = np.zeros((2, filters + size), dtype=np.int16)  # before and after a token, by turns
-    best = np.empty(size, dtype=np.int16)
-    opening, closing, continues = edges[0], edges[1], edges[2]
+    best, total = np.empty(filters, dtype=np.int16), np.empty(filters, dtype=np.int16)
+    line = np.zeros(len(ids) + 2 * margin, dtype=np.uint32)  # one text, with zeros on both sides
     for text in range(len(features)):
-        turn = 0
-        current = sums[turn, filters:]
-        for i in range(size):
-            current[i], best[i] = opening[i], -32768
-        for token in ids[offsets[text] : offsets[text + 1]]:
-            shifted, current, row = sums[turn], sums[1 - turn, filters:], table[token]
-            for i in range(size):
-                current[i] = np.int16(row[i] + (shifted[i] & continues[i]))
-                best[i] = max(best[i], current[i])
-            turn = 1 - turn
-        first = 0
+        length, first = offsets[text + 1] - offsets[text], np.uint64(0)
+        for at in range(length + margin):
+            line[margin + at] = ids[offsets[text] + at] if at < length else 0
         for branch, width in enumerate(widths):
-            last = first + (width - 1) * filters
-            top = best[last : last + filters]
-            for tap in range(first, last, filters):
-                unfinished, rest = current[tap:], closing[tap:]
-                for i in range(filters):
-                    top[i] = max(top[i], np.int16(unfinished[i] + rest[i]))
-            at = branch * filters
-            out, scale, bias = features[text, at:], affine[0, at:], affine[1, at:]
+            second, third = first + filters, first + filters + filters
+            start, end = margin - width + 1, margin + length
             for i in range(filters):
-                value = np.float32(top[i]) * scale[i] + bias[i]
-                out[i] = value if value > 0 else np.float32(0)
-            first = last + filters
+                best[i] = -32768
+            # The usual widths are written out, two windows at a time, so that their sums stay in registers.
+            if width == 1:
+                for at in range(start, end, 2):
+                    a, b = line[at], line[min(at + 1, end - 1)]
+                    for i in range(filters):
+                        best[i] = max(best[i], max(table[a, first + i], table[b, first + i]))
+            elif width == 2:
+                for at in range(start, end, 2):
+                    then = min(at + 1, end - 1)
+                    a, b, c, d = line[at], line[at + 1], line[then], line[then + 1]
+                    for i in range(filters):
+                        one = np.int16(table[a, first + i] + table[b, second + i])
+                        best[i] = max(best[i], max(one, np.int16(table[c, first + i] + table[d, second + i])))
+            elif width == 3:
+                for at in range(start, end):
+                    a, b, c = line[at], line[at + 1], line[at + 2]
+                    for i in range(filters):
+                        one = np.int16(table[a, first + i] + table[b, second + i] + table[c, third + i])
+                        best[i] = max(best[i], one)
+            else:
+                for at in range(start, end):
+                    for tap in range(width):
+                        a, column = line[at + tap], first + np.uint64(tap) * filters
+                        for i in range(filters):
+                            total[i] = table[a, column + i] + (total[i] if tap else 0)
+                    for i in range(filters):
+                        best[i] = max(best[i], total[i])
+            out = np.uint64(branch) * filters
+            for i in range(filters):
+                value = np.float32(best[i]) * affine[0, out + i] + affine[1, out + i]
+                features[text, out + i] = value if value > 0 else np.float32(0)
+            first += np.uint64(width) * filters
     return features
 
 
@@ -144,27 +158,35 @@ def lstm(
 @kernel
 def add_ngram_scores(ids: Any, offsets: Any, table: Any, buckets: int, logits: Any) -> None:
     """table is (vocabulary + buckets, labels + 1): each gram's weights, then its squared norm."""
-    vocabulary = len(table) - buckets
+    vocabulary, columns = len(table) - buckets, table.shape[1]
     seen = np.zeros(len(table) // 64 + 1, dtype=np.uint64)
-    grams = np.empty(2 * len(ids) + 1, dtype=np.int64)
-    total = np.empty(table.shape[1], dtype=np.float32)
+    grams = np.empty(2 * len(ids) + 2, dtype=np.uint32)
+    total = np.empty(columns, dtype=np.float32)
     for text in range(len(logits)):
-        count, previous = 0, np.int64(0)
-        for index in range(offsets[text], offsets[text + 1] + 1):
-            token = np.int64(ids[index] if index < offsets[text + 1] else 0)
-            for gram in (token, vocabulary + _pair_bucket(previous, token, buckets)):
-                word, bit = np.uint64(gram >> 6), np.uint64(1) << np.uint64(gram & 63)
-                if gram and not seen[word] & bit:
-                    seen[word] |= bit
-                    grams[count] = gram
-                    count += 1
+        count, previous, end = np.uint64(0), np.int64(0), offsets[text + 1]
+        seen[0] = 1  # row 0 is no gram
+        for index in range(offsets[text], end + 1):
+            token = np.int64(ids[np.uint64(index)] if index < end else 0)
+            for found in (np.uint64(token), np.uint64(vocabulary + _pair_bucket(previous, token, buckets))):
+                word, bit = found >> np.uint64(6), np.uint64(1) << (found & np.uint64(63))
+                grams[count] = found
+                count += np.uint64(seen[word] & bit == 0)
+                seen[word] |= bit
             previous = token
-        for i in range(len(total)):
-            total[i] = 0
-        for gram in grams[:count]:
-            seen[gram >> 6] = 0
-            for i in range(len(total)):
-                total[i] += table[np.uint64(gram), i]
-        inverse_norm = np.float32(1 / np.sqrt(total[-1] + 1e-6))
-        for i in range(len(total) - 1):
+        for at in range(count):
+            seen[grams[at] >> np.uint32(6)] = 0
+        if columns <= 8:  # too few to vectorise over
+            for i in range(columns):
+                column_total = np.float32(0)
+                for at in range(count):
+                    column_total += table[grams[at], i]
+                total[i] = column_total
+        else:
+            total.fill(0)
+            for at in range(count):
+                gram = grams[at]
+                for i in range(columns):
+                    total[i] += table[gram, i]
+        inverse_norm = np.float32(1) / np.sqrt(total[columns - 1] + np.float32(1e-6))
+        for i in range(columns - 1):
             logits[text, i] += total[i] * inverse_norm

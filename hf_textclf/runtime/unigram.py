@@ -35,8 +35,7 @@ class CompiledUnigram:
         self._characters = _character_table(rules)
         self._trie = _build_trie(code_points("".join(pieces)), ends, scores, 1 << int(ends[-1]).bit_length())
         self._unknown_score = int(scores.min()) - _UNKNOWN_PENALTY
-        # A whole word that scores at least this cannot be beaten by two pieces or more.
-        self._unbeatable = 2 * int(scores[UNKNOWN_ID + 1 :].max())
+        self._top_score = int(scores[UNKNOWN_ID + 1 :].max())
 
     @staticmethod
     def fits(model: dict[str, Any]) -> bool:
@@ -50,7 +49,7 @@ class CompiledUnigram:
     def encode(self, texts: Sequence[str], lengths: NDArray[np.int64], max_length: int) -> Any:
         """Flat ids, the offsets of each text in them, and the indexes of the texts left empty for `tokenizers`."""
         points = code_points("".join(texts))
-        return _encode(points, lengths, self._characters, self._trie, self._unknown_score, self._unbeatable, max_length)
+        return _encode(points, lengths, self._characters, self._trie, self._unknown_score, self._top_score, max_length)
 
 
 @functools.cache
@@ -80,34 +79,40 @@ def _stands_alone(character: str) -> bool:
 
 
 @kernel
-def _find(trie: Any, prefix_hash: Any, parent: int, point: int) -> tuple[int, Any]:
-    """The slot of an edge, or the free slot where it belongs, and the hash of the longer prefix.
+def _extended(prefix: Any, point: Any) -> Any:
+    """The 64-bit hash of a string with one more character. Equal hashes are taken for equal strings."""
+    return ((prefix ^ np.uint64(point)) * np.uint64(0x9E3779B97F4A7C15) + (prefix >> np.uint64(32))) | np.uint64(1)
 
-    Hashing the prefix rather than the parent's slot lets the processor fetch several steps at once.
-    """
-    prefix_hash = (prefix_hash + np.uint64(point + 1)) * np.uint64(0x9E3779B97F4A7C15)
+
+@kernel
+def _slot(trie: Any, prefix: Any) -> Any:
+    """Where a prefix is in the table, or the free slot where it belongs."""
     mask = np.uint64(len(trie) - 1)
-    slot = (prefix_hash >> np.uint64(36)) & mask
-    while trie[slot, 0] != -1 and (trie[slot, 0] != point or trie[slot, 1] != parent):
+    slot = (prefix >> np.uint64(38)) & mask
+    while trie[slot, 0] != prefix and trie[slot, 0]:
         slot = (slot + np.uint64(1)) & mask
-    return np.int64(slot), prefix_hash  # type: ignore[return-value]
+    return slot
 
 
 @kernel
 def _build_trie(points: Any, ends: Any, scores: Any, slots: int) -> Any:
-    """An open hash table of edges, (slots, 4): code point, parent's slot, piece id or -1, score."""
-    trie = np.full((slots, 4), -1, dtype=np.int32)
+    """Every prefix of every piece, as an open hash table, (slots, 2): its hash, and 0 or its piece and score."""
+    trie = np.zeros((slots, 2), dtype=np.uint64)
     start = 0
     for piece in range(len(ends)):
-        node, prefix_hash = np.int64(-1), np.uint64(0)
+        prefix = np.uint64(0)
         for index in range(start, ends[piece]):
-            parent, point = node, np.int64(points[index])
-            node, prefix_hash = _find(trie, prefix_hash, parent, point)
-            trie[node, 0], trie[node, 1] = point, parent
-        if node >= 0:
-            trie[node, 2], trie[node, 3] = piece, scores[piece]
+            prefix = _extended(prefix, points[index])
+            trie[_slot(trie, prefix), 0] = prefix
+        if piece > UNKNOWN_ID and prefix:
+            trie[_slot(trie, prefix), 1] = (-scores[piece] << 32) | piece
         start = ends[piece]
     return trie
+
+
+@kernel
+def _piece_and_score(entry: Any) -> tuple[Any, Any]:
+    return np.int64(entry & np.uint64(0xFFFFFFFF)), -np.int64(entry >> np.uint64(32))
 
 
 @kernel
@@ -135,7 +140,7 @@ def _normalize(points: Any, table: Any, out: Any) -> int:
 
 
 @kernel
-def _encode(points: Any, lengths: Any, table: Any, trie: Any, unknown_score: int, unbeatable: int, limit: int) -> Any:
+def _encode(points: Any, lengths: Any, table: Any, trie: Any, unknown_score: int, top_score: int, limit: int) -> Any:
     longest, room = 0, 0
     for length in lengths:
         longest = max(longest, length)
@@ -155,40 +160,40 @@ def _encode(points: Any, lengths: Any, table: Any, trie: Any, unknown_score: int
         start, full = 0, count + limit
         while start < size and count < full:
             # Most words of a spaced language are one piece.
-            node, prefix_hash = _find(trie, np.uint64(0), np.int64(-1), np.int64(_BREAK))
-            end = start + 1
-            while text[np.uint64(end)] != _BREAK and trie[np.uint64(node), 0] != -1:
-                node, prefix_hash = _find(trie, prefix_hash, node, np.int64(text[np.uint64(end)]))
+            prefix, end = _extended(np.uint64(0), _BREAK), start + 1
+            while text[np.uint64(end)] != _BREAK:
+                prefix = _extended(prefix, text[np.uint64(end)])
                 end += 1
-            if trie[node, 2] >= 0 and trie[node, 3] >= unbeatable:
-                ids[count] = trie[node, 2]
+            piece, score = _piece_and_score(trie[_slot(trie, prefix), 1])
+            if piece and score >= 2 * top_score:  # then no two pieces can beat it
+                ids[np.uint64(count)] = piece
                 count += 1
             else:
-                while text[end] != _BREAK:
-                    end += 1
-                count += _best_pieces(text[start:end], trie, unknown_score, paths, ids[count:full])
+                count += _best_pieces(text[start:end], trie, unknown_score, top_score, paths, ids[count:full])
             start = end
         offsets[row + 1] = count
     return ids[:count], offsets, skipped[:skips]
 
 
 @kernel
-def _best_pieces(word: Any, trie: Any, unknown_score: int, paths: Any, out: Any) -> int:
+def _best_pieces(word: Any, trie: Any, unknown_score: int, top_score: int, paths: Any, out: Any) -> int:
     """Viterbi over one word. Writes as many ids as fit in `out`, and gives their number."""
     size = len(word)
     for end in range(size + 1):
         paths[end, 0] = -(1 << 62) if end else 0
     for start in range(size):
-        node, prefix_hash = np.int64(-1), np.uint64(0)
-        for end in range(start + 1, size + 1):
-            node, prefix_hash = _find(trie, prefix_hash, node, np.int64(word[np.uint64(end - 1)]))
-            slot, at = np.uint64(node), np.uint64(end)
-            known = trie[slot, 2] >= 0
-            if known or end == start + 1:
-                score = paths[np.uint64(start), 0] + (trie[slot, 3] if known else unknown_score)
-                if score > paths[at, 0]:
-                    paths[at, 0], paths[at, 1], paths[at, 2] = score, start, trie[slot, 2] if known else UNKNOWN_ID
-            if trie[slot, 0] == -1:
+        prefix, so_far = np.uint64(0), paths[start, 0]
+        if so_far + top_score <= paths[size, 0]:  # nothing from here can beat the best way to the end
+            continue
+        for end in range(np.uint64(start + 1), np.uint64(size + 1)):
+            prefix = _extended(prefix, word[end - np.uint64(1)])
+            slot = _slot(trie, prefix)
+            piece, score = _piece_and_score(trie[slot, 1])
+            if not piece and end == start + 1:
+                piece, score = UNKNOWN_ID, unknown_score
+            if piece and so_far + score > paths[end, 0]:
+                paths[end, 0], paths[end, 1], paths[end, 2] = so_far + score, start, piece
+            if not trie[slot, 0]:
                 break
     # Walk back, stacking the ids in the score column. A run of unknown characters is one token.
     top, end = size + 1, size

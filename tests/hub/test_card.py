@@ -1,0 +1,34 @@
+import re
+
+from huggingface_hub import ModelCard
+from markdown_it import MarkdownIt
+from support import QUICK, sample
+
+from hf_textclf import train
+
+
+def test_metadata_is_filled_in(router):
+    data = ModelCard.load(router.folder / "README.md").data
+    assert (data.language, data.pipeline_tag, data.library_name) == (["ja"], "text-classification", "transformers")
+    assert {result.metric_type: result.metric_value for result in data.eval_results}["accuracy"] == round(router.report["scores"]["accuracy"], 4)
+
+
+def test_its_snippets_run(router, monkeypatch, capsys):
+    monkeypatch.chdir(router.folder)
+    snippets = re.findall(r"```python\n(.*?)```", (router.folder / "README.md").read_text("utf-8"), re.DOTALL)
+    assert len(snippets) == 2
+    for snippet in snippets:
+        exec(snippet, {})
+        assert router.predict("Your text here")[0] in capsys.readouterr().out
+
+
+def test_labels_stay_text(encoder, tmp_path):
+    nasty = {"billing": "<script>x</script>", "bug": "a|b [c](http://d) {{ 7*7 }}", "account": "`x` _y_ ![i](j)"}
+    rows = sample("en").replace({"label": nasty})
+    train(rows, tmp_path, multi_label=False, examples=["one\n---\ntwo"], **QUICK | {"embeddings": encoder})
+    card = ModelCard.load(tmp_path / "README.md")
+    page = MarkdownIt("commonmark").enable("table").render(card.text)
+    assert (card.data.license, card.data["widget"]) == ("apache-2.0", [{"text": "one --- two"}])
+    assert ("<script" in page, "<a " in page, "<em>" in page, page.count("<img")) == (False, False, False, 1)
+    assert "<td>a|b [c](http://d) {{ 7*7 }}</td>" in page
+    assert "<script" not in (tmp_path / "confusion.svg").read_text("utf-8")

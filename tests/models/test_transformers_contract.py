@@ -1,0 +1,76 @@
+"""The classes behave as transformers models do."""
+
+import datasets
+import numpy as np
+import pytest
+import torch
+from support import ODD_TEXTS, pipeline_probabilities, python, sample, without
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, DataCollatorWithPadding, Trainer, TrainingArguments
+
+import hf_textclf
+from hf_textclf import TextClassifier
+
+
+@pytest.mark.parametrize("network", ["Cnn", "Lstm", "CnnLstm"])
+def test_learns_under_a_stock_trainer_and_survives_a_reload(network, router, tmp_path):
+    tokenizer, rows = AutoTokenizer.from_pretrained(router.folder), sample("ja")
+    config = getattr(hf_textclf, f"Text{network}Config")(vocab_size=len(tokenizer), embedding_size=32, id2label=dict(enumerate(router.labels)))
+    torch.manual_seed(0)
+    model = getattr(hf_textclf, f"Text{network}ForSequenceClassification")(config)
+    data = datasets.Dataset.from_dict({**tokenizer(rows.text.tolist()), "labels": rows.label.map(router.labels.index)})
+    arguments = TrainingArguments(tmp_path, learning_rate=0.01, num_train_epochs=6, per_device_train_batch_size=32, use_cpu=True)
+    trainer = Trainer(model, arguments, DataCollatorWithPadding(tokenizer), data, processing_class=tokenizer)
+    trainer.train()
+    trainer.save_model(tmp_path / "saved")
+
+    reloaded, problems = AutoModelForSequenceClassification.from_pretrained(tmp_path / "saved", output_loading_info=True)
+    assert not any(problems.values())
+    assert all(torch.equal(tensor, reloaded.state_dict()[name]) for name, tensor in model.state_dict().items())
+    assert np.mean(TextClassifier.from_pretrained(tmp_path / "saved").predict(rows.text) == rows.label) > 0.8
+
+
+def test_pipeline_agrees_with_the_runtime_on_odd_and_very_long_texts(router):
+    texts = [*ODD_TEXTS, "詳細です。" * 5000]
+    for batch_size in (1, 4):
+        found = pipeline_probabilities(router.folder, texts, router.labels, batch_size=batch_size)
+        np.testing.assert_allclose(found, router.predict_proba(texts), atol=0.002)
+
+
+def test_pipeline_gives_tags_their_own_probabilities(tagger):
+    texts = ["cancel my plan and refund the double charge", ""]
+    np.testing.assert_allclose(pipeline_probabilities(tagger.folder, texts, tagger.labels), tagger.predict_proba(texts), atol=0.002)
+
+
+def test_loads_as_remote_code_without_the_package(router, tmp_path):
+    mecab = hf_textclf.train(
+        sample("ja"), tmp_path / "mecab", tokens="mecab", architecture="cnn-lstm", with_characters=True, embeddings="none", epochs=1
+    )
+    script = without("hf_textclf") + (
+        "from transformers import pipeline\n"
+        "for folder in sys.argv[1:]:\n"
+        "    print(pipeline('text-classification', folder, trust_remote_code=True)('請求書が届きません')[0]['score'])"
+    )
+    scores = python("-c", script, router.folder, mecab.folder, env={"HF_HOME": str(tmp_path)}).stdout.split()
+    expected = [model("請求書が届きません")[0]["score"] for model in (router, mecab)]
+    assert list(map(float, scores)) == pytest.approx(expected, abs=0.002)
+
+
+def test_frozen_embeddings_stay_frozen_after_loading(tmp_path):
+    config = hf_textclf.TextCnnConfig(vocab_size=9, freeze_embeddings=True)
+    hf_textclf.TextCnnForSequenceClassification(config).save_pretrained(tmp_path)
+    model = AutoModelForSequenceClassification.from_pretrained(tmp_path)
+    model(torch.tensor([[2, 3]]), labels=torch.tensor([1])).loss.backward()
+    assert model.get_input_embeddings().weight.grad is None
+    assert model.classifier.weight.grad.any()
+
+
+def test_a_far_miss_costs_more_than_a_near_one_for_ratings():
+    config = hf_textclf.TextCnnConfig(label_kind="ordered", id2label={0: "2", 1: "3", 2: "1"}, dropout=0)
+    model = hf_textclf.TextCnnForSequenceClassification(config)
+    model.classifier.weight.data.zero_()
+
+    def loss_when_saying(label):
+        model.classifier.bias.data = 3 * torch.eye(3)[label]
+        return model(torch.tensor([[1]]), labels=torch.tensor([2])).loss
+
+    assert loss_when_saying(1) > loss_when_saying(0) + 0.5

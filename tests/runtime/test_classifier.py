@@ -1,0 +1,98 @@
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import datasets
+import numpy as np
+import pandas as pd
+import pytest
+from support import ODD_TEXTS, QUICK, python, random_checkpoint, sample, without
+
+import hf_textclf
+from hf_textclf import TextClassifier, TextClfError
+
+
+def test_answers_have_the_documented_shapes(router):
+    texts = ["パスワードを忘れてログインできません", "解約したいです"]
+    assert router.predict(texts) == ["アカウント", "解約"]
+    probabilities = router.predict_proba(texts)
+    assert (probabilities.dtype, probabilities.shape) == (np.float32, (2, 6))
+    assert router(texts[0]) == [{"label": "アカウント", "score": probabilities[0].max()}]
+    assert [len(answer) for answer in router(texts, top_k=2)] == [2, 2]
+    assert router(texts[1], top_k=None)[0] == router(texts)[1]
+    assert router.predict([]) == []
+
+
+def test_nothing_is_unsure(router, tagger):
+    assert router.predict(["", "　", None, float("nan"), pd.NA]) == ["unsure"] * 5
+    np.testing.assert_allclose(router.predict_proba([""]), 1 / 6, atol=1e-6)
+    assert tagger.predict([" "]) == [[]]
+
+
+def test_a_class_named_unsure_stays_distinct(router):
+    checkpoint = random_checkpoint(router.checkpoint.tokenizer_json, id2label={0: "unsure", 1: "yes", 2: "no"})
+    assert TextClassifier(checkpoint).predict([""]) == ["(unsure)"]
+
+
+@pytest.mark.parametrize("model_type", ["text-cnn", "text-lstm"])
+def test_batches_order_and_threads_change_no_bit(router, model_type):
+    model = TextClassifier(random_checkpoint(router.checkpoint.tokenizer_json, model_type, ngram_buckets=99))
+    texts = [*sample("ja").text, *ODD_TEXTS, "\ud83d half an emoji"]
+    alone = np.concatenate([model.predict_proba([text]) for text in texts])
+    orders = [np.random.default_rng(seed).integers(len(texts), size=5000) for seed in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        for order, found in zip(orders, pool.map(lambda order: model.predict_proba([texts[i] for i in order]), orders), strict=True):
+            np.testing.assert_array_equal(found, alone[order])
+
+
+def test_a_pickle_needs_no_folder(router, tmp_path):
+    pickled = pickle.dumps(TextClassifier.from_pretrained(shutil.copytree(router.folder, tmp_path / "copy")))
+    shutil.rmtree(tmp_path / "copy")
+    np.testing.assert_array_equal(pickle.loads(pickled).predict_proba(ODD_TEXTS), router.predict_proba(ODD_TEXTS))
+
+
+def test_runs_in_forked_workers_after_its_threads_have_started(router):
+    texts = sample("ja").text.tolist() * 10
+    expected = router.predict(texts)
+    labelled = datasets.Dataset.from_dict({"text": texts}).map(lambda batch: {"label": router.predict(batch["text"])}, batched=True, num_proc=2)
+    assert list(labelled["label"]) == expected
+
+
+def test_serves_without_torch_and_with_nowhere_to_cache(router):
+    script = without("torch", "transformers", "scipy", "datasets", "pandas") + (
+        "import tempfile\n"
+        "def refuse(*_, **__): raise PermissionError\n"
+        "tempfile.TemporaryFile = refuse  # how Numba tries each folder that it might cache in\n"
+        "from hf_textclf import TextClassifier\n"
+        "print(*TextClassifier.from_pretrained(sys.argv[1]).predict(['解約したいです']))"
+    )
+    assert python("-c", script, router.folder).stdout == "解約\n"
+
+
+def test_bad_texts_are_refused(router):
+    with pytest.raises(TextClfError, match="Text 2 is of type int"):
+        router.predict(["a", 3])
+    with pytest.raises(TextClfError, match="limit is 1,000,000"):
+        router.predict(["a", "a" * 1_000_001])
+    assert router.predict(["解約したい" * 200_000]) == ["解約"]
+
+
+@pytest.mark.parametrize("options", [{}, {"architecture": "lstm"}, {"architecture": "cnn-lstm", "tokens": "mecab"}], ids=str)
+def test_spans_index_the_original_text_and_are_faithful(options, tmp_path):
+    model, rng = hf_textclf.train(sample("ja"), tmp_path, **QUICK | options), np.random.default_rng(0)
+    text = "①ﾊﾟｽﾜｰﾄﾞ を　忘れた"
+    spans = model.explain(text)
+    assert all(text[span["start"] : span["end"]] == span["text"] for span in spans)
+    assert "".join(span["text"] for span in spans).split() == ["①ﾊﾟｽﾜｰﾄﾞを忘れた"]
+    assert max(spans, key=lambda span: span["weight"])["text"] in "①ﾊﾟｽﾜｰﾄﾞ"
+    assert model.explain("") == []
+
+    def drop(text, spans):
+        kept = "".join(c for i, c in enumerate(text) if not any(span["start"] <= i < span["end"] for span in spans))
+        before, after = model.predict_proba([text, kept])
+        return before.max() - after[before.argmax()]
+
+    explained = [(text, model.explain(text)) for text in sample("ja").text[:60]]
+    top = np.mean([drop(text, sorted(spans, key=lambda span: -span["weight"])[:2]) for text, spans in explained])
+    random = np.mean([drop(text, rng.permutation(spans)[:2]) for text, spans in explained])
+    assert top > 2.5 * random > 0
