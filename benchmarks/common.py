@@ -1,8 +1,12 @@
 """Corpora, trained models and timing, shared by the benchmarks."""
 
 import json
+import logging
+import os
 import shutil
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -13,6 +17,8 @@ from rivals import CACHE, RIVALS, distilled_table
 import hf_textclf
 from hf_textclf.data.examples import load_examples
 from hf_textclf.data.scripts import is_japanese
+
+logging.getLogger("hf_textclf").setLevel(logging.ERROR)
 
 
 def read_split(corpus: Path, split: str) -> tuple[list[str], list[str]]:
@@ -54,6 +60,19 @@ def median_seconds(jobs: dict[str, Callable[[], Any]], budget: float = 3.0) -> d
                 job()
                 times[name].append(time.perf_counter() - start)
     return {name: statistics.median(found) for name, found in times.items()}
+
+
+def run_python(*arguments: Any, **env: str) -> tuple[float, float]:
+    """A fresh process's seconds, and its peak memory in MB. Linux only."""
+    # Started from a small parent, because a child's peak begins at its parent's size.
+    meter = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    command = [sys.executable, "-c", meter, sys.executable, *map(str, arguments)]
+    seconds, megabytes = subprocess.check_output(command, env=os.environ | env).split()
+    return float(seconds), float(megabytes)
 
 
 def print_table(header: list[str], rows: Iterable[list[Any]]) -> None:

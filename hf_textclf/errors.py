@@ -8,6 +8,11 @@ class TextClfError(ValueError):
     """Bad input or a missing resource. The message says what was found and what to do."""
 
 
+def first_line(error: Exception) -> str:
+    """Libraries' messages often run on for a page."""
+    return str(error).strip().partition("\n")[0]
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

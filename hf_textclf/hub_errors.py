@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .errors import TextClfError
+from .errors import TextClfError, first_line
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def _reason(error: Exception) -> str:
     from huggingface_hub import errors
 
     status = getattr(getattr(error, "response", None), "status_code", None)
-    detail = str(error).strip().partition("\n")[0]
+    detail = first_line(error)
     if isinstance(error, errors.HFValidationError):
         return f"the id is not valid. {detail}"
     if isinstance(error, errors.RevisionNotFoundError):

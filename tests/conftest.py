@@ -15,7 +15,9 @@ from support import QUICK, sample, write_encoder
 import hf_textclf
 from hf_textclf.cli.main import main
 
-settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("quick")
 
 
@@ -31,7 +33,9 @@ def tagger(tmp_path_factory):
     pairs = rows.sample(frac=1, random_state=0).reset_index(drop=True)
     rows.loc[:150, "text"] += " " + pairs.text
     rows.loc[:150, "label"] += ";" + pairs.label
-    return hf_textclf.train(rows, tmp_path_factory.mktemp("models") / "tagger", multi_label=True, **QUICK | {"epochs": 8})
+    return hf_textclf.train(
+        rows, tmp_path_factory.mktemp("models") / "tagger", multi_label=True, **QUICK | {"epochs": 8}
+    )
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,9 @@ class Repo:
 
     def resolve(self, revision):
         """A commit's id is its position, as 40 digits."""
-        index = len(self.commits) - 1 if revision == "main" else int(revision) if revision.isdigit() else len(self.commits)
+        index = (
+            len(self.commits) - 1 if revision == "main" else int(revision) if revision.isdigit() else len(self.commits)
+        )
         return (f"{index:040d}", self.commits[index]) if index < len(self.commits) else (None, None)
 
 
@@ -109,16 +111,24 @@ class _Handler(BaseHTTPRequestHandler):
             siblings = [{"rfilename": path} for path in files]
             return self.reply({"id": repo_id, "sha": commit, "private": repo.private, "siblings": siblings})
         if action in ("tree", "paths-info"):
-            listing = [{"type": "file", "path": p, "size": len(c), "oid": hashlib.sha1(c).hexdigest()} for p, c in files.items()]
+            listing = [
+                {"type": "file", "path": p, "size": len(c), "oid": hashlib.sha1(c).hexdigest()}
+                for p, c in files.items()
+            ]
             return self.refuse("EntryNotFound") if name else self.reply(listing)
         if action == "preupload":
             paths = [file["path"] for file in json.loads(body)["files"]]
-            modes = [{"path": p, "uploadMode": "lfs" if p.endswith(".safetensors") else "regular", "shouldIgnore": False} for p in paths]
+            modes = [
+                {"path": p, "uploadMode": "lfs" if p.endswith(".safetensors") else "regular", "shouldIgnore": False}
+                for p in paths
+            ]
             return self.reply({"files": modes})
         if action == "commit":
             entries = [json.loads(line) for line in body.splitlines()]
             added = {e["value"]["path"]: base64.b64decode(e["value"]["content"]) for e in entries if e["key"] == "file"}
-            added |= {e["value"]["path"]: self.server.blobs[e["value"]["oid"]] for e in entries if e["key"] == "lfsFile"}
+            added |= {
+                e["value"]["path"]: self.server.blobs[e["value"]["oid"]] for e in entries if e["key"] == "lfsFile"
+            }
             repo.commits.append(files | added)
             commit = repo.resolve("main")[0]
             return self.reply({"commitOid": commit, "commitUrl": f"{self.server.url}/{repo_id}/commit/{commit}"})

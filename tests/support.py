@@ -17,8 +17,21 @@ needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the corpora are
 
 QUICK = {"embeddings": "none", "epochs": 2, "embedding_size": 32}
 QUICK_FLAGS = ["--embeddings", "none", "--epochs", "2", "--embedding-size", "32"]
-ODD_TEXTS = ["", "　", "可", "解約", "𠮷野で🫠", "[PAD]", "[UNK] a", "ﾊﾟｽﾜｰﾄﾞ を　忘れた", "Café №1 ｶﾞ\u200bİ", "詳細です。" * 300]
-_ODD_CHARACTERS = "ab eth.,'!?09▁\n\t\0　ＡＢ１ﾊﾞｸﾟバグハクの請求届。、é\u0301\u3099\u200b\ufe0f\xa0①㈱…ǅİΣﷺ가\u1161😀𠮷\ue000"
+ODD_TEXTS = [
+    "",
+    "　",
+    "可",
+    "解約",
+    "𠮷野で🫠",
+    "[PAD]",
+    "[UNK] a",
+    "ﾊﾟｽﾜｰﾄﾞ を　忘れた",
+    "Café №1 ｶﾞ\u200bİ",
+    "詳細です。" * 300,
+]
+_ODD_CHARACTERS = (
+    "ab eth.,'!?09▁\n\t\0　ＡＢ１ﾊﾞｸﾟバグハクの請求届。、é\u0301\u3099\u200b\ufe0f\xa0①㈱…ǅİΣﷺ가\u1161😀𠮷\ue000"
+)
 odd_text = st.text(st.sampled_from(_ODD_CHARACTERS) | st.characters(codec="utf-8"), max_size=30)
 
 
@@ -28,7 +41,12 @@ def sample(language):
 
 def python(*arguments, env=None, check=True, **options):
     done = subprocess.run(
-        [sys.executable, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), timeout=240, **options
+        [sys.executable, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        timeout=240,
+        **options,
     )
     assert not check or done.returncode == 0, done.stderr
     return done
@@ -43,7 +61,9 @@ def pipeline_probabilities(folder, texts, labels, **options):
     from transformers import pipeline
 
     answers = pipeline("text-classification", str(folder), trust_remote_code=True)(texts, top_k=None, **options)
-    return np.array([[{entry["label"]: entry["score"] for entry in answer}[label] for label in labels] for answer in answers])
+    return np.array(
+        [[{entry["label"]: entry["score"] for entry in answer}[label] for label in labels] for answer in answers]
+    )
 
 
 def random_checkpoint(tokenizer_json, model_type="text-cnn", seed=0, **settings):
@@ -58,7 +78,13 @@ def random_checkpoint(tokenizer_json, model_type="text-cnn", seed=0, **settings)
 
     pieces = pieces_of(tokenizer_json)
     characters, spellings = spell(pieces, 16)
-    sizes = {"vocab_size": len(pieces), "embedding_size": 8, "char_embedding_size": 4, "max_length": 24, "num_labels": 3}
+    sizes = {
+        "vocab_size": len(pieces),
+        "embedding_size": 8,
+        "char_embedding_size": 4,
+        "max_length": 24,
+        "num_labels": 3,
+    }
     sizes["char_vocab_size"] = len(characters) * settings.pop("characters", False)
     sizes |= {"num_filters": 5} if "cnn" in model_type else {}
     sizes |= {"lstm_size": 6} if "lstm" in model_type else {}
@@ -79,7 +105,18 @@ def write_encoder(folder):
 
     words = sorted({word for text in sample("en").text for word in text.lower().split() if word.isalpha()})
     letters = list("abcdefghijklmnopqrstuvwxyz0123456789.,!?'")
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters), *words, "zebra", "зебра"]
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *letters,
+        *(f"##{c}" for c in letters),
+        *words,
+        "zebra",
+        "зебра",
+    ]
     vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)
     torch.manual_seed(0)

@@ -18,12 +18,26 @@ def test_rows_and_columns_come_back_in_order(router, tmp_path):
     (tmp_path / "in.csv").write_bytes('id,本文,label\n007,"解約\nしたい",x\n008,,y\n009,返品したい,\n'.encode("cp932"))
     assert predict_file(router, tmp_path / "in.csv", tmp_path / "out.csv", top_k=2) == 3
     header, *rows = rows_of(tmp_path / "out.csv")
-    assert header == ["id", "本文", "label", "predicted_label", "predicted_score", "predicted_label_2", "predicted_score_2"]
-    assert [row[:4] for row in rows] == [["007", "解約\nしたい", "x", "解約"], ["008", "", "y", "unsure"], ["009", "返品したい", "", "返品"]]
+    assert header == [
+        "id",
+        "本文",
+        "label",
+        "predicted_label",
+        "predicted_score",
+        "predicted_label_2",
+        "predicted_score_2",
+    ]
+    assert [row[:4] for row in rows] == [
+        ["007", "解約\nしたい", "x", "解約"],
+        ["008", "", "y", "unsure"],
+        ["009", "返品したい", "", "返品"],
+    ]
     assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
 
 
-@pytest.mark.parametrize(("name", "content"), [("in.txt", "解約, です\n\n返品\n\n"), ("in.csv", "text\n解約, です\n\n返品\n")])
+@pytest.mark.parametrize(
+    ("name", "content"), [("in.txt", "解約, です\n\n返品\n\n"), ("in.csv", "text\n解約, です\n\n返品\n")]
+)
 def test_a_blank_line_keeps_its_place(router, tmp_path, name, content):
     (tmp_path / name).write_text(content, "utf-8")
     predict_file(router, tmp_path / name, tmp_path / "out.jsonl")
@@ -43,9 +57,13 @@ def test_no_cell_can_run_as_a_formula(router, tmp_path):
     assert {cell.data_type for row in sheet for cell in row} == {"s", "n"}
 
 
-@pytest.mark.parametrize(("suffix", "write", "read"), [("xlsx", "to_excel", pd.read_excel), ("parquet", "to_parquet", pd.read_parquet)])
+@pytest.mark.parametrize(
+    ("suffix", "write", "read"), [("xlsx", "to_excel", pd.read_excel), ("parquet", "to_parquet", pd.read_parquet)]
+)
 def test_typed_files_keep_their_types(tagger, tmp_path, suffix, write, read):
-    frame = pd.DataFrame({"n": [1, 2], "when": [datetime.datetime(2024, 3, 1, 9, 30)] * 2, "text": ["cancel my plan", "refund"]})
+    frame = pd.DataFrame(
+        {"n": [1, 2], "when": [datetime.datetime(2024, 3, 1, 9, 30)] * 2, "text": ["cancel my plan", "refund"]}
+    )
     getattr(frame, write)(tmp_path / f"in.{suffix}", index=False)
     predict_file(tagger, tmp_path / f"in.{suffix}", tmp_path / f"out.{suffix}")
     found = read(tmp_path / f"out.{suffix}")

@@ -95,11 +95,13 @@ def findings(found: Mapping[str, Any], as_json: bool) -> None:
     lengths = ", ".join(f"{name} {length:,}" for name, length in found["lengths"].items())
     rare = listed([f"{name} ({found['classes'][name]})" for name in found["rare_classes"]], 30) or "none"
     parts = [
-        f"{found['rows']:,} rows in {len(found['classes'])} classes. Rare classes: {rare}.\nLengths in characters: {lengths}."
+        f"{found['rows']:,} rows in {len(found['classes'])} classes. Rare classes: {rare}.\n"
+        f"Lengths in characters: {lengths}."
     ]
     for key, title in (("conflicts", "Texts under different labels"), ("duplicates", "Repeated texts")):
         lines = (
-            f"  rows {listed(entry['rows'], 4)} ({listed(list(dict.fromkeys(entry['labels'])))}): {_brief(entry['text'], 100)}"
+            f"  rows {listed(entry['rows'], 4)} ({listed(list(dict.fromkeys(entry['labels'])))}): "
+            f"{_brief(entry['text'], 100)}"
             for entry in found[key][:_SHOWN]
         )
         parts.append("\n".join([f"{title}: {len(found[key]):,}", *lines]))
@@ -112,7 +114,7 @@ def findings(found: Mapping[str, Any], as_json: bool) -> None:
         for s in found["suspects"][:_SHOWN]
     ]
     parts.append(
-        f"Labels that the model disputes: {len(found['suspects']):,}. Most of them will be right, so review from the top."
+        f"Labels that the model disputes: {len(found['suspects']):,}. Many will be right, so review from the top."
     )
     if rows:
         parts.append(tables.aligned([["row", "label", "suggested", "suspicion", "text"], *rows], left=5))

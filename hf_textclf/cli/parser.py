@@ -34,7 +34,7 @@ def parse(argv: list[str]) -> tuple[str, dict[str, Any]]:
             # Straight to the verb's parser, which can then take options between its positional arguments.
             return verb.replace(" ", "_"), _tidied(verbs[verb].parse_intermixed_args(argv[words:]))
     root.parse_args(argv or ["--help"])
-    root.error("the verb must come first")
+    raise TextClfError("The verb must come first. See `hf-textclf --help`.")
 
 
 def parse_option_set(text: str) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def _add_options(parser: argparse.ArgumentParser, groups: tuple[str, ...], leave
             elif option.name == "kernel_sizes":
                 how, default = {"type": widths, "nargs": "+", "metavar": "W"}, "1,2,3"
             elif not how["choices"]:
-                how["metavar"] = {int: "N", float: "X"}.get(kind, "NAME")
+                how["metavar"] = "N" if kind is int else "X" if kind is float else "NAME"
             shown = "" if default is None else f" (default: {default})"
             group.add_argument(flag(option.name), help=option.metadata["help"] + shown, **how)
 

@@ -5,6 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +30,7 @@ class Examples:
 
     store: ArrowStore
     positions: NDArray[np.int64]  # into the store
-    targets: NDArray[np.generic]  # (rows,) label ids; (rows, labels) booleans for multi-label data
+    targets: NDArray[Any]  # (rows,) label ids; (rows, labels) booleans for multi-label data
     row_numbers: NDArray[np.int64]
     groups: NDArray[np.uint64]  # equal for copies of one text
     labels: LabelSet
@@ -38,7 +39,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def select(self, rows: NDArray[np.generic]) -> "Examples":
+    def select(self, rows: NDArray[Any]) -> "Examples":
         return replace(
             self,
             positions=self.positions[rows],
@@ -148,7 +149,7 @@ class NoLabelledRowsError(TextClfError):
     """Hub datasets often withhold the labels of their test split."""
 
 
-def _targets(labels: LabelSet, cells: list[LabelCell]) -> NDArray[np.generic]:
+def _targets(labels: LabelSet, cells: list[LabelCell]) -> NDArray[Any]:
     ids = labels.encode(cells)
     if labels.kind != "multi":
         return np.array([found[0] for found in ids])

@@ -30,7 +30,9 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str]) -> Tab
         if sheet is not None and sheet not in book.sheet_names:
             raise TextClfError(f"{path} has no sheet {sheet!r}. Its sheets: {listed(book.sheet_names)}.")
         names = book.sheet_names if sheet is None else [sheet]
-        grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")) for name in names}
+        grids = {
+            name: _grid(book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")) for name in names
+        }
     except CalamineError as error:
         raise TextClfError(f"{path} cannot be opened as a workbook ({error}). Save it again as .xlsx.") from error
     filled = [name for name, grid in grids.items() if not all(map(is_blank, grid))]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ..errors import TextClfError
+from ..errors import TextClfError, first_line
 from ..log import listed
 from . import formats
 from .options import ReadOptions
@@ -86,5 +86,5 @@ def _load_from_hub(dataset_id: str, subset: str | None) -> dict[str, Source]:
     except Exception as error:  # datasets has no common base class for its failures
         raise TextClfError(
             f"{dataset_id} is not a local path, and could not be loaded as a Hub dataset: "
-            f"{str(error).strip().partition(chr(10))[0]} (If it has several configurations, pass --subset.)"
+            f"{first_line(error)} (If it has several configurations, pass --subset.)"
         ) from error

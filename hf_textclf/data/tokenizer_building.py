@@ -105,7 +105,7 @@ def learn_pieces(texts: Sequence[str], rules: TextRules, size: int, min_rows: in
         trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=2, max_token_length=longest, show_progress=False)
         bpe.train_from_iterator(texts, trainer)
         ids = Counter(token for encoding in bpe.encode_batch_fast(texts) for token in set(encoding.ids))
-        rows.update({bpe.id_to_token(token): count for token, count in ids.items()})
+        rows.update({piece: ids[token] for piece, token in bpe.get_vocab().items() if token in ids})
     kept = frequent(rows | characters, min_rows, size)
     total = 2 * (rows.total() or characters.total()) + 2
     return {WORD_START: -math.log(total), **{piece: math.log(max(rows[piece], 1) / total) for piece in kept}}

@@ -111,7 +111,7 @@ def starting_table(
     """Vectors centred, reduced by PCA and of equal length; and which pieces had one. The others are random."""
     table = vectors.lookup(pieces, as_pieces=as_pieces)
     table[[PAD_ID, UNKNOWN_ID]] = 0
-    found = table.any(axis=1)
+    found = np.count_nonzero(table, axis=1) > 0
     if found.sum() > 50:
         table -= table[found].mean(axis=0)
     size = size or min(table.shape[1], 256 if vectors.scores is not None else 300)

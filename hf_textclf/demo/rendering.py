@@ -32,7 +32,8 @@ def answer_cards(text: str, answers: Sequence[Mapping[str, Any]], words: Words) 
             else ", ".join(label) or words["no_tag"]
         )
         bars = "".join(
-            f'<span>{escape(name)}</span><span class="track"><span style="width:{score:.1%}"></span></span><span>{score:.0%}</span>'
+            f"<span>{escape(name)}</span>"
+            f'<span class="track"><span style="width:{score:.1%}"></span></span><span>{score:.0%}</span>'
             for name, score in list(answer["probabilities"].items())[:_LABELS_SHOWN]
         )
         reasons = "".join(_highlighted(piece, weight) for piece, weight in cut_at_spans(text, answer["spans"]))

@@ -40,7 +40,7 @@ def label_upload(model: TextClassifier, upload: Path, column: str, folder: Path)
         with zipfile.ZipFile(upload) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
                 raise TextClfError("The workbook is too large for this page once unpacked.")
-    reading = {"text_column": column.strip() or None}
+    reading: dict[str, Any] = {"text_column": column.strip() or None}
     table = open_table(upload, ReadOptions(**reading))
     table.rows = _limited(table.rows)
     output = folder / f"{upload.stem}-labelled{'.csv' if suffix == '.txt' else suffix}"

@@ -35,7 +35,8 @@ def line_chart(lines: Lines, x_label: str, y_label: str, size: tuple[float, floa
         if x_label == "epoch":
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if len(lines) > 1:
-            axes.legend(frameon=False, **({"loc": "center left", "bbox_to_anchor": (1, 0.5)} if size[0] > 6 else {}))
+            beside: Any = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if size[0] > 6 else {}
+            axes.legend(frameon=False, **beside)
     return figure
 
 

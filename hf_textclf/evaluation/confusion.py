@@ -24,15 +24,16 @@ def confusion_svg(scores: Mapping[str, Any]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="Confusion matrix" width="{size}" '
         f'height="{size}" viewBox="0 0 {size} {size}" font-family="sans-serif" font-size="{font}" fill="#1f2937">',
         f'<rect width="{size}" height="{size}" fill="#fff"/>',
-        f'<text x="{middle}" y="15" text-anchor="middle" font-size="13" fill="#6b7280">predicted</text>',
-        f'<text transform="translate(15 {middle}) rotate(-90)" text-anchor="middle" font-size="13" fill="#6b7280">true</text>',
+        f'<g text-anchor="middle" font-size="13" fill="#6b7280"><text x="{middle}" y="15">predicted</text>',
+        f'<text transform="translate(15 {middle}) rotate(-90)">true</text></g>',
     ]
     for index, name in enumerate(map(escape, names)):
         edge, length = margin + index * cell, cell * len(names)
         centre = edge + cell / 2 + font / 3
         if index % 2 == 0:  # stripes lead the eye from a label to its cell
             parts.append(
-                f'<path d="M{margin} {edge}h{length}v{cell}h-{length}z M{edge} {margin}h{cell}v{length}h-{cell}z" opacity=".035"/>'
+                f'<path d="M{margin} {edge}h{length}v{cell}h-{length}z '
+                f'M{edge} {margin}h{cell}v{length}h-{cell}z" opacity=".035"/>'
             )
         parts.append(f'<text x="{margin - 6}" y="{centre:.1f}" text-anchor="end">{name}</text>')
         parts.append(f'<text transform="translate({centre:.1f} {margin - 6}) rotate(-90)">{name}</text>')
@@ -44,7 +45,8 @@ def confusion_svg(scores: Mapping[str, Any]) -> str:
             f'<rect x="{x}" y="{y}" width="{cell - 1}" height="{cell - 1}" opacity="{shade:.2f}" '
             f'fill="{"#1d4ed8" if true == predicted else "#dc2626"}"/>'
             f'<text x="{x + cell / 2 - 0.5}" y="{y + cell / 2 + font / 3 - 1:.1f}" text-anchor="middle" '
-            f'font-size="{min(font - 1, 1.6 * cell / len(str(count))):.0f}" fill="{"#fff" if shade > 0.55 else "#111"}">{count}</text></g>'
+            f'font-size="{min(font - 1, 1.6 * cell / len(str(count))):.0f}" '
+            f'fill="{"#fff" if shade > 0.55 else "#111"}">{count}</text></g>'
         )
     return "\n".join([*parts, "</svg>"])
 

@@ -84,6 +84,6 @@ def _changes(older: TextClassifier, rows: Examples, new: NDArray[Any], scores: S
         {"label": now["label"], "f1_before": then["f1"], "f1": now["f1"], **change(*outcome, tests=len(outcomes))}
         for then, now, outcome in zip(before["classes"], scores["classes"], outcomes, strict=True)
     ]
-    overall = change(*map(np.concatenate, zip(*outcomes, strict=True)), tests=1)
+    overall = change(np.concatenate([was for was, _ in outcomes]), np.concatenate([now for _, now in outcomes]), 1)
     overall["regression"] |= any(entry["regression"] for entry in classes)
     return {"accuracy_before": before["accuracy"], **overall, "classes": classes}

@@ -14,7 +14,10 @@ from ..runtime.checkpoint import Checkpoint
 CONFUSION = "confusion.svg"
 _LOCAL_MODEL = 'model_id = "."  # this folder'
 _NETWORKS = {"text-cnn": "CNN", "text-lstm": "LSTM", "text-cnn-lstm": "CNN-LSTM"}
-_SETTINGS = "preset tokens optimizer learning_rate batch_size epochs dropout token_dropout ngrams refit teacher target_precision seed"
+_SETTINGS = (
+    "preset tokens optimizer learning_rate batch_size epochs dropout token_dropout ngrams refit teacher "
+    "target_precision seed"
+)
 
 
 def model_card(checkpoint: Checkpoint) -> str:

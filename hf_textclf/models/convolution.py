@@ -83,7 +83,7 @@ class _BestWindow(torch.autograd.Function):
         return best
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None, None]:
         vectors, taps, windows, winners = ctx.saved_tensors
         (batch, filters), width = winners.shape, windows.shape[1]
         tokens = windows.T.index_select(1, winners.T.flatten()).view(width * filters, batch)

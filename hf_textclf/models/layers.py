@@ -1,5 +1,7 @@
 """The parts that the architectures are assembled from."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -61,6 +63,8 @@ class Encoder(nn.Module):
 
     Vectors, then convolutions and an LSTM where the config has them, then pooling.
     """
+
+    convolutions: Any
 
     def __init__(self, config: TextClassifierConfig, vocab_size: int, embedding_size: int) -> None:
         super().__init__()

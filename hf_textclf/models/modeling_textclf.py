@@ -1,5 +1,7 @@
 """Small CNN and LSTM text classifiers as transformers models."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -18,10 +20,12 @@ class TextClassifierModel(PreTrainedModel):
     """Encoders for tokens and, optionally, their characters; a linear head; optionally the n-gram path beside them."""
 
     base_model_prefix = "model"  # left empty, the loader mistakes some keys for others
+    config: Any
     token_chars: Tensor
 
     def __init__(self, config: TextClassifierConfig) -> None:
         super().__init__(config)
+        labels = self.config.num_labels
         self.tokens = Encoder(config, config.vocab_size, config.embedding_size)
         size = self.tokens.output_size
         if config.char_vocab_size:
@@ -32,9 +36,9 @@ class TextClassifierModel(PreTrainedModel):
         if config.dense_size:
             self.dense = nn.Linear(size, config.dense_size)
         self.dropout = nn.Dropout(config.dropout)
-        self.classifier = nn.Linear(config.dense_size or size, config.num_labels)
+        self.classifier = nn.Linear(config.dense_size or size, labels)
         if config.ngram_buckets:
-            self.ngrams = NgramScores(config.vocab_size, config.ngram_buckets, config.num_labels)
+            self.ngrams = NgramScores(config.vocab_size, config.ngram_buckets, labels)
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -79,7 +83,7 @@ class TextClassifierModel(PreTrainedModel):
             logits = logits + self.ngrams(ids)
         logits = logits.masked_fill(ids[:, :1] == 0, EMPTY_TAG_LOGIT if config.label_kind == "multi" else 0.0)
         loss = None if labels is None else self._loss(logits, labels)
-        return SequenceClassifierOutput(loss=loss, logits=logits)  # type: ignore[arg-type]
+        return SequenceClassifierOutput(loss=loss, logits=logits)
 
     def _drop_tokens(self, ids: Tensor) -> Tensor:
         if not (self.training and self.config.token_dropout):

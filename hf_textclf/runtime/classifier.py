@@ -103,7 +103,8 @@ class TextClassifier:
 
     def score(self, texts: Texts) -> Scores:
         """Probabilities, and each text's best label id, which is -1 where the answer is "unsure"."""
-        texts = [texts] if isinstance(texts, str) else texts if type(texts) is list else list(texts)
+        if not isinstance(texts, list):
+            return self.score([texts] if isinstance(texts, str) else list(texts))
         try:
             lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
         except TypeError:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -21,11 +22,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     fast_but_finite = {"reassoc", "contract", "nsz", "arcp"}
     compiled = numba.njit(nogil=True, fastmath=fast_but_finite, error_model="numpy")(function)
-    try:
+    with suppress(RuntimeError):  # no writable folder at all: compile in every process
         compiled.enable_caching()
-    except RuntimeError:  # no writable folder at all: compile in every process
-        pass
-    return compiled  # type: ignore[no-any-return]
+    return compiled
 
 
 def _start_pool() -> None:

@@ -32,7 +32,7 @@ class Decisions:
         return probabilities >= self.cutoffs
 
     def names(self, best: NDArray[np.int64]) -> list[str]:
-        return self._names[best].tolist()  # type: ignore[no-any-return]
+        return self._names[best].tolist()
 
     def answers(self, probabilities: NDArray[np.float32], best: NDArray[np.int64]) -> list[Any]:
         """A name for each row; or, for a multi-label model, a list of names."""

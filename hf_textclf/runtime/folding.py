@@ -70,7 +70,7 @@ class _FoldedCnn:
         self._tables = table.reshape(len(table), -1), np.array(widths), affine.reshape(2, -1)
 
     def __call__(self, tokens: Tokens) -> Floats:
-        return kernels.max_convolutions(*tokens, *self._tables)  # type: ignore[no-any-return]
+        return kernels.max_convolutions(*tokens, *self._tables)
 
 
 class _FoldedLstm:

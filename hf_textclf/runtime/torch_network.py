@@ -18,7 +18,7 @@ def torch_model(checkpoint: Checkpoint) -> modeling_textclf.TextClassifierModel:
     with torch.random.fork_rng(devices=[]):  # building draws random weights; the caller's seed is not ours to spend
         model = AutoModelForSequenceClassification.from_config(config)
     model.load_state_dict({name: torch.tensor(tensor) for name, tensor in checkpoint.tensors.items()})
-    return model.eval()  # type: ignore[no-any-return]
+    return model.eval()
 
 
 class TorchNetwork:

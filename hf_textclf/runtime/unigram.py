@@ -20,7 +20,15 @@ _TABLE_SIZE = 0x20000
 _LONGEST_EXPANSION = 8
 _UNKNOWN_PENALTY = round(10 / SCORE_STEP)  # below the lowest piece, as in `tokenizers`
 _UNCHANGED = ((0x3400, 0x4DB6), (0x4E00, 0x9FA6), (0xAC00, 0xD7A4))  # ideographs and Hangul syllables
-_TABULATED = ((0, 0x530), (0x1E00, 0x2800), (0x2B00, 0x2B60), (0x3000, 0x3100), (0x3200, 0x3400), (0xFE30, 0xFFF0), (0x1F300, 0x1FB00))  # fmt: skip
+_TABULATED = (
+    (0, 0x530),  # Latin, Greek, Cyrillic
+    (0x1E00, 0x2800),  # more Latin, punctuation, symbols
+    (0x2B00, 0x2B60),  # arrows and stars
+    (0x3000, 0x3100),  # kana
+    (0x3200, 0x3400),  # enclosed and squared forms
+    (0xFE30, 0xFFF0),  # full and half width
+    (0x1F300, 0x1FB00),  # emoji
+)
 
 
 def code_points(text: str) -> NDArray[np.uint32]:
@@ -60,7 +68,8 @@ def _character_table(rules: TextRules) -> NDArray[np.int32]:
     fence = "\ue000"
     words = rules.pre_tokenizer().pre_tokenize_str(rules.normalizer().normalize_str(fence + fence.join(plain) + fence))
     expansions = "".join(word for word, _ in words).split(fence)[1:-1]
-    table, runs = np.zeros(_TABLE_SIZE, dtype=np.int32), []
+    table = np.zeros(_TABLE_SIZE, dtype=np.int32)
+    runs: list[int] = []
     for start, end in _UNCHANGED:
         table[start:end] = np.arange(start, end)
     for character, expansion in zip(plain, expansions, strict=True):

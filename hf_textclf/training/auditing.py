@@ -83,7 +83,7 @@ def _copies(rows: Examples) -> list[NDArray[np.int64]]:
 
 
 def _suspects(rows: Examples, texts: list[str], options: TrainingOptions) -> list[dict[str, Any]]:
-    """Suspicion runs from 0 to 1: how much more probable the best other answer is than the given one."""
+    """The rows that get another answer than their label. Suspicion is 1 less the probability of that label."""
     # Short runs: they cost less, and have less time to learn the wrong labels by heart.
     usual = options.for_rows(len(rows))
     options = replace(usual, refit=False, epochs=options.epochs or max(2, (usual.epochs or 0) * 3 // 8))
@@ -95,9 +95,8 @@ def _suspects(rows: Examples, texts: list[str], options: TrainingOptions) -> lis
     if rows.labels.kind == "multi":
         suspicion, suggested = np.abs(probabilities - rows.targets).max(axis=1), probabilities > 0.5
     else:
-        given = probabilities[np.arange(len(rows)), rows.targets]
-        probabilities[np.arange(len(rows)), rows.targets] = 0
-        suspicion, suggested = (1 + probabilities.max(axis=1) - given) / 2, probabilities.argmax(axis=1)
+        suspicion, suggested = 1 - probabilities[np.arange(len(rows)), rows.targets], probabilities.argmax(axis=1)
+    disputed = np.flatnonzero((suggested != rows.targets).reshape(len(rows), -1).any(axis=1))
     return [
         {
             "row": int(rows.row_numbers[i]),
@@ -106,5 +105,5 @@ def _suspects(rows: Examples, texts: list[str], options: TrainingOptions) -> lis
             "suggested": rows.labels.describe(suggested[i]),
             "suspicion": round(float(suspicion[i]), 4),
         }
-        for i in np.argsort(-suspicion, kind="stable")[: np.count_nonzero(suspicion > 0.5)]
+        for i in disputed[np.argsort(-suspicion[disputed], kind="stable")]
     ]

@@ -127,7 +127,12 @@ def _run(training: Examples, scored: Examples, options: TrainingOptions) -> Resu
 def _baseline_run(training: Examples, scored: Examples) -> Result:
     start = time.perf_counter()
     _, predictions = tfidf_predictions(training, scored)
-    cost = {"seconds": time.perf_counter() - start, "megabytes": None, "history": [], "training_rows": len(training)}
+    cost: Result = {
+        "seconds": time.perf_counter() - start,
+        "megabytes": None,
+        "history": [],
+        "training_rows": len(training),
+    }
     return score_predictions(predictions, scored) | cost
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..data import tokenizer_building as building
 from ..data.examples import Examples
 from ..data.vocabulary import Vocabulary, build_vocabulary, spell
+from ..log import listed, logger
 from ..runtime.classifier import TextClassifier
 from ..runtime.text_rules import UNKNOWN_ID
 from ..runtime.tokenizing import Tokens
@@ -18,14 +19,16 @@ from .building import label_settings
 from .options import TrainingOptions
 from .rows import Chunk
 
-_TYPICAL_TOKENS = 60  # for each class
+_TYPICAL_TOKENS = 80  # for each class
 
 
 def extend_model(start: TextClassifier, examples: Examples, options: TrainingOptions) -> tuple[Any, Vocabulary]:
     """The model with rows added for new tokens and labels. All old ids stay."""
     old, rng = start.checkpoint, np.random.default_rng(options.seed)
     vocabulary = _extend_vocabulary(start, examples.distinct_texts(), options)
-    config = old.config | label_settings(examples, options) | {"vocab_size": len(vocabulary.pieces), "cutoffs": None}
+    config: dict[str, Any] = (
+        old.config | label_settings(examples, options) | {"vocab_size": len(vocabulary.pieces), "cutoffs": None}
+    )
     config["max_length"] = options.max_length or config["max_length"]
     tensors, size = dict(old.tensors), old.config["vocab_size"]
     new_pieces, new_labels = vocabulary.pieces[size:], len(examples.labels.names) - len(start.labels)
@@ -87,24 +90,26 @@ def _extend_vocabulary(start: TextClassifier, texts: list[str], options: Trainin
 def rehearsal_rows(start: TextClassifier, training: Examples, seed: int) -> list[Chunk]:
     """Made-up rows, labelled by the old model, for the old classes that the new data is short of.
 
-    No training text is saved with a model, so each row is a jumble of the tokens that speak most for a class.
+    No training text is saved with a model. So each row is a new text with some of its tokens swapped for those that
+    speak most for an old class: it still reads like real text, which must not become the mark of the new classes.
     """
     counts, old_labels = training.counts(), len(start.labels)
-    wanted = (max(200, int(counts[counts > 0].mean())) * (counts[:old_labels] < counts[counts > 0].mean() / 2)).clip(
-        max=2000
-    )
+    usual = counts[counts > 0].mean()
+    wanted = int(np.clip(usual, 100, 2000)) * (counts[:old_labels] < usual / 2)
     if not wanted.any():
         return []
+    short = listed([name for name, count in zip(start.labels, wanted, strict=True) if count])
+    logger.info(f"The data has few or no rows of {short}, so they are rehearsed. Real rows would keep them better.")
     tokens = np.arange(UNKNOWN_ID + 1, start.checkpoint.config["vocab_size"], dtype=np.int32)
     affinity = start.score_tokens(Tokens(tokens, np.arange(len(tokens) + 1)))[0]  # (tokens, labels)
     if start.checkpoint.config["ngram_buckets"]:  # its weights single out the tokens that training really saw
         affinity = affinity * start.checkpoint.weights("ngrams.weight")[tokens].clip(min=0)
     typical = tokens[np.argsort(-affinity, axis=0)[:_TYPICAL_TOKENS]].T  # (labels, typical tokens)
+    texts = start.tokenizer.encode(training.sample(2000, seed).texts(), start.max_length).rows()
     rng, rows = np.random.default_rng(seed), []
     for label in np.repeat(np.arange(old_labels), wanted):
-        length = rng.integers(3, 20)
-        # Half from its own class, and the rest from any, so that the boundaries are rehearsed too.
-        sources = np.where(rng.random(length) < 0.5, label, rng.integers(old_labels, size=length))
-        rows.append(typical[sources, rng.integers(typical.shape[1], size=length)])
+        ids = texts[rng.integers(len(texts))]
+        swapped = rng.random(len(ids)) < rng.uniform(0.25, 0.7)
+        rows.append(np.where(swapped, typical[label, rng.integers(typical.shape[1], size=len(ids))], ids))
     made_up = Tokens.from_rows(rows)
     return [(made_up, np.pad(start.score_tokens(made_up)[0], [(0, 0), (0, len(counts) - old_labels)]))]

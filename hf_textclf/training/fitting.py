@@ -70,9 +70,11 @@ def fit(
     fitter = ngrams.NgramFitter(vocabulary.pieces, int(lengths.sum()), labels) if options.ngrams and not start else None
 
     def fit_ngrams(chosen: Examples) -> ngrams.NgramModel | None:
+        if fitter is None:
+            return None
         sample = chosen.sample(int(ngrams.MOST_TOKENS / max(1, lengths.mean())), options.seed)
         weights = class_weights(examples, options)
-        return fitter and fitter.fit(*joined(tokenized(sample, vocabulary.tokenizer, limit)), weights)
+        return fitter.fit(*joined(tokenized(sample, vocabulary.tokenizer, limit)), weights)
 
     ngram_model = fit_ngrams(training)
     validation_tokens, targets = joined(tokenized(validation, vocabulary.tokenizer, limit))

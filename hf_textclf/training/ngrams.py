@@ -100,4 +100,4 @@ def _feature_scale(rows: sparse.csr_matrix, truth: NDArray[np.float32]) -> NDArr
     counts.data = smoothed * np.log(smoothed / (2 * prior[counts.indices]))
     divergence = np.asarray(counts.sum(axis=1)).ravel() / totals + np.log(2 / totals)
     idf = np.log((1 + rows.shape[0]) / (1 + rows.getnnz(axis=0))) + 1
-    return (idf * divergence.clip(min=0) ** 0.25).astype(np.float32)  # type: ignore[no-any-return]
+    return (idf * divergence.clip(min=0) ** 0.25).astype(np.float32)

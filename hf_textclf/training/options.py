@@ -28,7 +28,7 @@ class TrainingOptions:
     preset: str | None = option(None, "model", "a published system; other options override it", choices=tuple(PRESETS))
     embeddings: str = option("auto", "model", "a Hub id, model folder or vector file; none: learn from the data alone")
     seed: int = option(0, "model", "the same seed gives the same model", within=(0, 2**32 - 1))
-    target_precision: float | None = option(None, "model", 'answer "unsure" where needed to reach this', within=(0.01, 0.9999))
+    target_precision: float | None = option(None, "model", 'say "unsure" to reach this', within=(0.01, 0.9999))
     teacher: str | None = option(None, "model", "a Hub encoder to fine-tune, or a ready classifier, to learn from")
 
     tokens: str = option("subwords", "input", "how text is cut", choices=TOKEN_KINDS)
@@ -41,7 +41,7 @@ class TrainingOptions:
     min_rows: int = option(2, "input", "rows that a word must occur in to enter the vocabulary", within=(1, math.inf))
     max_length: int | None = option(None, "input", "tokens read of a text (default: 512 to 2048)", within=(1, 65_536))
 
-    kernel_sizes: tuple[int, ...] = option((1, 2, 3), "network", "widths of parallel convolutions; none: pool the vectors")
+    kernel_sizes: tuple[int, ...] = option((1, 2, 3), "network", "parallel widths; none: pool the vectors as they are")
     num_filters: int = option(128, "network", "filters of each width", within=(1, 4096))
     conv_layers: int = option(1, "network", "stacked convolutions", within=(1, 8))
     lstm_size: int = option(128, "network", "units in each direction", within=(1, 4096))
@@ -63,7 +63,7 @@ class TrainingOptions:
     token_dropout: float = option(0.15, "fitting", "share of tokens hidden in training", within=_SHARE)
     balance: bool = option(True, "fitting", "give rare classes more weight")
     ordinal_loss: bool = option(True, "fitting", "for ratings, a far miss costs more than a near one")
-    validation_share: float | None = option(None, "fitting", "rows held out (default: by data size)", within=(0.001, 0.5))
+    validation_share: float | None = option(None, "fitting", "held out (default: by data size)", within=(0.001, 0.5))
     refit: bool | None = option(None, "fitting", "train again with the validation rows (default: up to 50,000 rows)")
     cpu: bool = option(False, "fitting", "do not use a GPU")
     # fmt: on

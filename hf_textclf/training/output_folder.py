@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
-from ..errors import TextClfError
+from ..errors import TextClfError, first_line
 from ..files import flush_to_disk, write_text
 from ..hub.saving import CARD, MODEL_FILES, save_model
 from ..log import listed, logger
@@ -79,7 +79,7 @@ def workspace(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[Path]
             raise
         shutil.rmtree(work / "model", ignore_errors=True)
         raise TextClfError(
-            f"Writing failed ({str(error).partition(chr(10))[0]}). Any earlier model in {folder} is unchanged. Check the "
+            f"Writing failed ({first_line(error)}). Any earlier model in {folder} is unchanged. Check the "
             "free space there and in the temporary folder, then repeat the command with --resume."
         ) from error
     shutil.rmtree(work, ignore_errors=True)

@@ -20,6 +20,8 @@ _BILSTM = _PLAIN | {
     "lstm_size": 356,
     "pooling": "last",
     "freeze_embeddings": False,
+    "dropout": 0.5,
+    "token_dropout": 0.2,
     "optimizer": "nadam",
     "learning_rate": 0.002,
     "batch_size": 256,
@@ -27,7 +29,16 @@ _BILSTM = _PLAIN | {
     "patience": 3,
     "monitor": "accuracy",
 }
-_WORD2VEC = _PLAIN | {"tokens": "mecab", "embedding_size": 200, "epochs": 20, "token_dropout": 0.1, "dropout": 0.3}
+_WORD2VEC = _PLAIN | {
+    "tokens": "mecab",
+    "embedding_size": 200,
+    "dropout": 0.3,
+    "token_dropout": 0.1,
+    "learning_rate": 0.003,
+    "epochs": 20,
+    "patience": 8,
+    "monitor": "accuracy",
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "word-lstm": _QUESTIONS | _ONE_WAY_LSTM | {"embedding_size": 200, "lstm_size": 100},
@@ -36,8 +47,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "subword-bilstm": _BILSTM,
     "char-bilstm": _BILSTM | {"tokens": "characters"},
     "subword-char-bilstm": _BILSTM | {"with_characters": True},
-    "word2vec-lstm": _WORD2VEC | _ONE_WAY_LSTM | {"lstm_size": 256, "optimizer": "rmsprop", "patience": 5},
-    "bag-of-vectors": _WORD2VEC | {"kernel_sizes": (), "pooling": "mean", "dense_size": 256, "patience": 5},
+    "word2vec-lstm": _WORD2VEC | _ONE_WAY_LSTM | {"lstm_size": 256, "batch_size": 16, "max_length": 48},
+    "bag-of-vectors": _WORD2VEC | {"kernel_sizes": (), "pooling": "mean", "dense_size": 256},
     "stacked-cnn": _PLAIN
     | {"tokens": "words", "embeddings": "none", "vocab_size": 10_000, "embedding_size": 20}
     | {"kernel_sizes": (20,), "num_filters": 10, "conv_layers": 2}

@@ -57,7 +57,7 @@ def train(
         check_destination(push_to_hub, public=public)
     folder = Path(output_dir).expanduser()
     with output_folder.claim(folder) if is_writer() else silenced():
-        rows = load_training_examples(data, reading, start and LabelSet.of_model(start))
+        rows = load_training_examples(data, reading, LabelSet.of_model(start) if start else None)
         test_rows = load_test_examples(data, test, reading, rows)
         classifier = train_and_save(
             rows,
@@ -112,7 +112,7 @@ def fingerprint(rows: Examples, *settings: Any) -> str:
 
 def _continued_options(start: TextClassifier, given: dict[str, Any]) -> TrainingOptions:
     earlier = start.report.get("options", {})
-    saved = {
+    saved: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in earlier.items() if name in _SETTLED
     }
     saved["architecture"] = start.checkpoint.config["model_type"].removeprefix("text-")

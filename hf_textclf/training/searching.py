@@ -156,7 +156,8 @@ def _described(found: Trial) -> str:
     widths, filters, size = found["settings"].values()
     return (
         f"{found['step']:<14} widths {'+'.join(map(str, widths)):<6} filters {filters:<4} embedding {size:<4} "
-        f"accuracy {found['accuracy']:.3f} at epoch {found['epoch']}, {found['seconds']:.0f} s, {found['megabytes']:.1f} MB"
+        f"accuracy {found['accuracy']:.3f} at epoch {found['epoch']}, "
+        f"{found['seconds']:.0f} s, {found['megabytes']:.1f} MB"
     )
 
 

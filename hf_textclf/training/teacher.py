@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from ..data.examples import Examples, text_group
 from ..data.labels import label_key
 from ..data.vocabulary import Vocabulary
-from ..errors import TextClfError
+from ..errors import TextClfError, first_line
 from ..files import atomic_path
 from ..hub_errors import explaining_hub_errors
 from ..log import logger, progress
@@ -86,7 +86,7 @@ def _teacher_for(training: Examples, options: TrainingOptions, folder: Path) -> 
                 name, config=config, ignore_mismatched_sizes=True, dtype="float32"
             )
         except (OSError, ValueError) as error:
-            raise TextClfError(f"Cannot load the teacher {name}: {str(error).partition(chr(10))[0]}") from error
+            raise TextClfError(f"Cannot load the teacher {name}: {first_line(error)}") from error
     if tokenizer.pad_token is None:
         raise TextClfError(f"The teacher {name} has no padding token. Choose an encoder, such as a BERT model.")
     logger.info(f"Fine-tuning {name} on {len(training):,} training rows.")

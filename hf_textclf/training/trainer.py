@@ -167,7 +167,7 @@ def run_trainer(
     if finished.exists():
         model.load_state_dict(safetensors.torch.load_file(finished))
         with safetensors.safe_open(finished, "pt") as file:
-            return json.loads(file.metadata()["history"])  # type: ignore[no-any-return]
+            return json.loads(file.metadata()["history"])
     linear = options.schedule == "linear"
     arguments = training_arguments(
         folder,

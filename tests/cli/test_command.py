@@ -27,7 +27,9 @@ def test_predict_prints_a_line_for_each_text(router, tagger, command):
     code, out, _ = command("predict", router.folder, "解約したい", "--json", "")
     assert (code, [json.loads(line)["label"] for line in out.splitlines()]) == (0, ["解約", "unsure"])
     assert command("predict", router.folder, "解約したい", "--top-k", 2)[1].count("\t") == 3
-    assert "cancellation" in json.loads(command("predict", tagger.folder, "cancel my subscription", "--json")[1])["label"]
+    assert (
+        "cancellation" in json.loads(command("predict", tagger.folder, "cancel my subscription", "--json")[1])["label"]
+    )
     assert len(command("predict", router.folder, "--input", SAMPLES / "support_ja.csv")[1].splitlines()) == 360
 
 

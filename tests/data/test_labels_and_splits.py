@@ -34,7 +34,9 @@ def test_ratings_are_ordered_grades():
     assert examples_of(["200", "404", "500"]).labels.kind == "single"
 
 
-@pytest.mark.parametrize("cell", ["請求、配送", "請求;配送", "請求, 配送", "['請求','配送']", '["請求", "配送"]', "['請求' '配送']"])
+@pytest.mark.parametrize(
+    "cell", ["請求、配送", "請求;配送", "請求, 配送", "['請求','配送']", '["請求", "配送"]', "['請求' '配送']"]
+)
 def test_lists_in_a_cell(cell):
     examples = examples_of([cell, "請求", "配送", ""], multi_label=True)
     assert examples.labels.names == ("請求", "配送")
@@ -49,7 +51,9 @@ def test_real_lists_need_no_option_and_a_comma_can_be_part_of_a_name():
 
 
 @settings(max_examples=40)
-@given(st.lists(st.integers(0, 40), min_size=30, max_size=120).filter(lambda ids: len(set(ids)) > 12), st.integers(0, 9))
+@given(
+    st.lists(st.integers(0, 40), min_size=30, max_size=120).filter(lambda ids: len(set(ids)) > 12), st.integers(0, 9)
+)
 def test_splits_keep_copies_together_and_every_class_in_training(ids, seed):
     texts = [f"{'text' if row % 2 else 'ＴＥＸＴ '} {id_}" for row, id_ in enumerate(ids)]
     examples = examples_of(["abcd"[min(3, id_ // 3)] for id_ in ids], texts)

@@ -15,12 +15,21 @@ from hf_textclf import TextClfError
 from hf_textclf.data.examples import load_examples
 from hf_textclf.data.options import ReadOptions
 
-ROWS = [("①㈱宛の請求", "請求"), ('届かない\n至急, "本当に"', "配送"), ("null", "NA"), ("請求書; 再発行", "請求"), ("まだ来ない", "01")]
+ROWS = [
+    ("①㈱宛の請求", "請求"),
+    ('届かない\n至急, "本当に"', "配送"),
+    ("null", "NA"),
+    ("請求書; 再発行", "請求"),
+    ("まだ来ない", "01"),
+]
 
 
 def read(source, **options):
     examples = load_examples(source, ReadOptions(**options))
-    return [(text, examples.labels.describe(target)) for text, target in zip(examples.texts(), examples.targets, strict=True)]
+    return [
+        (text, examples.labels.describe(target))
+        for text, target in zip(examples.texts(), examples.targets, strict=True)
+    ]
 
 
 def delimited(rows, **dialect):
@@ -71,7 +80,11 @@ def test_layouts(tmp_path, rows, ending):
 
 @settings(max_examples=60)
 @given(
-    st.lists(st.tuples(st.text('ab ,;|\t"\n\'あ', min_size=1).filter(str.strip), st.sampled_from("xy")), min_size=1, max_size=8),
+    st.lists(
+        st.tuples(st.text("ab ,;|\t\"\n'あ", min_size=1).filter(str.strip), st.sampled_from("xy")),
+        min_size=1,
+        max_size=8,
+    ),
     st.sampled_from(",;\t|"),
 )
 def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path, rows, separator):
@@ -80,8 +93,17 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path, rows, separator):
 
 def test_typed_and_scripted_files(tmp_path):
     assert read(written(tmp_path, 'text, label\n"a, b", x\nc d, y\n')) == [("a, b", "x"), ("c d", "y")]
-    assert read(written(tmp_path, 'text\tlabel\n"open\tx\nb\ty\nshut"\tx\n', "a.tsv")) == [('"open', "x"), ("b", "y"), ('shut"', "x")]
-    headerless = [("how are you", "question"), ("who is it", "question"), ("it is me", "other"), ("all is well", "other")]
+    assert read(written(tmp_path, 'text\tlabel\n"open\tx\nb\ty\nshut"\tx\n', "a.tsv")) == [
+        ('"open', "x"),
+        ("b", "y"),
+        ('shut"', "x"),
+    ]
+    headerless = [
+        ("how are you", "question"),
+        ("who is it", "question"),
+        ("it is me", "other"),
+        ("all is well", "other"),
+    ]
     assert read(written(tmp_path, delimited(headerless))) == headerless
 
 
@@ -100,7 +122,12 @@ def test_other_containers(tmp_path):
     written(tmp_path, json.dumps({"data": frame.to_dict("records")}), "wrapped.json")
     written(tmp_path, delimited([("本文", "分類"), *ROWS], delimiter="\t"), "unicode.txt", "utf-16")
     dataset = datasets.Dataset.from_pandas(frame)
-    for source in (*tmp_path.iterdir(), frame, dataset, datasets.DatasetDict(train=dataset.class_encode_column("label"))):
+    for source in (
+        *tmp_path.iterdir(),
+        frame,
+        dataset,
+        datasets.DatasetDict(train=dataset.class_encode_column("label")),
+    ):
         assert read(source) == ROWS, source
 
 
@@ -116,7 +143,10 @@ def test_fasttext_lines_and_class_folders(tmp_path):
 
 def test_the_published_systems_files(tmp_path):
     written(tmp_path, "label\n1\n0\n", "labels.csv")
-    assert read(written(tmp_path, 'sentence\n"Well, why?"\nSo, it is.\n', "features.csv")) == [("Well, why?", "1"), ("So, it is.", "0")]
+    assert read(written(tmp_path, 'sentence\n"Well, why?"\nSo, it is.\n', "features.csv")) == [
+        ("Well, why?", "1"),
+        ("So, it is.", "0"),
+    ]
     assert read(written(tmp_path, "1,5,10,0,0\n0,7,0,0,0\n")) == [("5 10", "1"), ("7", "0")]
 
 
@@ -128,7 +158,9 @@ def test_columns_are_joined_and_what_was_left_out_is_said(tmp_path, notes):
 
 
 def test_a_merged_label_belongs_to_all_its_rows(tmp_path):
-    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", data=[("text", "label"), ("a", "x"), ("b",), ("c", "y")]))
+    book = openpyxl.load_workbook(
+        workbook(tmp_path / "a.xlsx", data=[("text", "label"), ("a", "x"), ("b",), ("c", "y")])
+    )
     book["data"].merge_cells("B2:B3")
     book.save(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.xlsx") == [("a", "x"), ("b", "x"), ("c", "y")]
@@ -136,7 +168,11 @@ def test_a_merged_label_belongs_to_all_its_rows(tmp_path):
 
 def test_sheets(tmp_path):
     table = [("text", "label"), ("a", 4.0), (12, "4"), ("c", 5)]
-    assert read(workbook(tmp_path / "one.xlsx", notes=[("read me",)], data=table)) == [("a", "4"), ("12", "4"), ("c", "5")]
+    assert read(workbook(tmp_path / "one.xlsx", notes=[("read me",)], data=table)) == [
+        ("a", "4"),
+        ("12", "4"),
+        ("c", "5"),
+    ]
     two = workbook(tmp_path / "two.xlsx", march=table, april=table[:2])
     assert read(two, sheet="april") == [("a", "4")]
     with pytest.raises(TextClfError, match=r"march, april.*--sheet"):

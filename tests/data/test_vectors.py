@@ -12,14 +12,25 @@ from hf_textclf.data.pretrained_tables import ENGLISH_TABLE, MULTILINGUAL_TABLE
 from hf_textclf.data.vectors import Vectors, load_vectors
 from hf_textclf.data.vocabulary import build_vocabulary, pretrained_vectors
 
-ENTRIES = [(b"cat", [1, 0, 0]), ("　".encode(), [0, 1, 0]), (b"bad\xff", [0, 0, 1]), (b"Dog", [0.9, 0.1, 0]), ("罪".encode(), [0, 0, 2])]
+ENTRIES = [
+    (b"cat", [1, 0, 0]),
+    ("　".encode(), [0, 1, 0]),
+    (b"bad\xff", [0, 0, 1]),
+    (b"Dog", [0.9, 0.1, 0]),
+    ("罪".encode(), [0, 0, 2]),
+]
 TEXT = b"".join(key + b" " + " ".join(map(str, values)).encode() + b" \n" for key, values in ENTRIES)
 BINARY = b"5 3\n" + b"".join(key + b" " + np.float32(values).tobytes() + b"\n" for key, values in ENTRIES)
 
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("glove.txt", TEXT), ("fasttext.vec", b"5 3\n" + TEXT), ("word2vec.bin", BINARY), ("word2vec.bin.gz", gzip.compress(BINARY))],
+    [
+        ("glove.txt", TEXT),
+        ("fasttext.vec", b"5 3\n" + TEXT),
+        ("word2vec.bin", BINARY),
+        ("word2vec.bin.gz", gzip.compress(BINARY)),
+    ],
     ids=["glove", "vec", "binary", "gzip"],
 )
 def test_a_brittle_file_loads_all_but_its_bad_rows(tmp_path, notes, name, content):
@@ -36,7 +47,10 @@ def test_a_file_that_holds_no_vectors_is_refused():
         load_vectors(SAMPLES / "support_en.csv")
 
 
-@pytest.mark.parametrize(("weights", "name"), [("model.safetensors", "embeddings"), ("0_StaticEmbedding/model.safetensors", "embedding.weight")])
+@pytest.mark.parametrize(
+    ("weights", "name"),
+    [("model.safetensors", "embeddings"), ("0_StaticEmbedding/model.safetensors", "embedding.weight")],
+)
 def test_static_table_layouts(encoder, tmp_path, weights, name):
     table = safetensors.numpy.load_file(encoder / "model.safetensors")["embeddings.word_embeddings.weight"]
     (tmp_path / weights).parent.mkdir(exist_ok=True)
@@ -58,18 +72,31 @@ def test_the_table_is_chosen_by_script(monkeypatch):
     monkeypatch.setattr("hf_textclf.data.vocabulary.load_vectors", lambda source: source)
     english, japanese = sample("en").text.tolist(), sample("ja").text.tolist()
     assert pretrained_vectors("auto", [*english, "¯\\_(ツ)_/¯"]) == ENGLISH_TABLE
-    assert pretrained_vectors("auto", english + japanese[:30]) == pretrained_vectors("auto", japanese) == MULTILINGUAL_TABLE
+    assert (
+        pretrained_vectors("auto", english + japanese[:30])
+        == pretrained_vectors("auto", japanese)
+        == MULTILINGUAL_TABLE
+    )
 
 
 def test_a_multilingual_table_keeps_english_for_japanese_data():
     keys = ["▁", "の", "請求", "▁login", "▁мир", "这", *set("".join(sample("ja").text)) - {" ", "の"}]
-    vectors = Vectors(keys, np.random.default_rng(0).normal(size=(len(keys), 8)), "a/b", scores=np.full(len(keys), -5.0))
-    assert {"請求", "▁login", "▁мир", "这"} & set(build_vocabulary(sample("ja").text.tolist(), "subwords", vectors).pieces) == {"請求", "▁login"}
+    vectors = Vectors(
+        keys, np.random.default_rng(0).normal(size=(len(keys), 8)), "a/b", scores=np.full(len(keys), -5.0)
+    )
+    assert {"請求", "▁login", "▁мир", "这"} & set(
+        build_vocabulary(sample("ja").text.tolist(), "subwords", vectors).pieces
+    ) == {"請求", "▁login"}
 
 
 @pytest.mark.parametrize(
     ("language", "tokens", "name", "method"),
-    [("en", None, "v.bin", "cbow"), ("ja", None, "v.txt", "skip-gram"), ("ja", "characters", "v.vec", "cbow"), ("ja", "mecab", "v.bin", "cbow")],
+    [
+        ("en", None, "v.bin", "cbow"),
+        ("ja", None, "v.txt", "skip-gram"),
+        ("ja", "characters", "v.vec", "cbow"),
+        ("ja", "mecab", "v.bin", "cbow"),
+    ],
 )
 def test_trained_vectors_feed_a_model_that_never_needs_them_again(tmp_path, notes, language, tokens, name, method):
     hf_textclf.train_vectors(sample(language), tmp_path / name, tokens=tokens, method=method, size=16, epochs=20)

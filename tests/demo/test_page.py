@@ -19,7 +19,9 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 @pytest.fixture(scope="module")
 def served(router, tmp_path_factory):
     rows, folder = sample("ja").replace({"label": {"解約": MARKUP}}), tmp_path_factory.mktemp("demo") / "lstm"
-    page = launch_demo(router, train(rows, folder, architecture="lstm", examples=["返品したいです"], **QUICK), block=False)
+    page = launch_demo(
+        router, train(rows, folder, architecture="lstm", examples=["返品したいです"], **QUICK), block=False
+    )
     yield page
     page.close()
 
@@ -86,7 +88,9 @@ def test_on_a_japanese_phone(visit, tmp_path):
 def test_twenty_clients_get_their_own_answers(served, router):
     texts = sample("ja").text[:20].tolist()
     with ThreadPoolExecutor(20) as pool:
-        answers = list(pool.map(lambda text: Client(served.local_url, verbose=False).predict(text, api_name="/predict")[0], texts))
+        answers = list(
+            pool.map(lambda text: Client(served.local_url, verbose=False).predict(text, api_name="/predict")[0], texts)
+        )
     assert [{"label": answer["label"], "score": answer["score"]} for answer in answers] == router(texts)
 
 
@@ -95,7 +99,10 @@ def test_limits_hold_for_api_calls(served, tmp_path):
     client = Client(served.local_url, verbose=False)
     with pytest.raises(AppError, match="20,000"):
         client.predict("あ" * 20_001, api_name="/predict")
-    for content, message in (("text\n" + "a\n" * 100_001, "100,000 rows"), ("<b>,<i>\n1,2\n3,4\n", "In rows.csv.*&lt;b&gt;")):
+    for content, message in (
+        ("text\n" + "a\n" * 100_001, "100,000 rows"),
+        ("<b>,<i>\n1,2\n3,4\n", "In rows.csv.*&lt;b&gt;"),
+    ):
         (tmp_path / "rows.csv").write_text(content)
         with pytest.raises(AppError, match=message):
             client.predict(handle_file(tmp_path / "rows.csv"), api_name="/label_sheet")
@@ -108,7 +115,9 @@ def test_with_no_model_it_trains_the_sample_even_offline(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     page = launch_demo(block=False)
     try:
-        answers = Client(page.local_url, verbose=False).predict("パスワードを忘れてログインできません", api_name="/predict")
+        answers = Client(page.local_url, verbose=False).predict(
+            "パスワードを忘れてログインできません", api_name="/predict"
+        )
     finally:
         page.close()
     assert [(answer["model"], answer["label"]) for answer in answers] == [("CNN", "アカウント"), ("LSTM", "アカウント")]

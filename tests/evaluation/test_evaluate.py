@@ -15,7 +15,9 @@ def test_the_metric_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     truth = rng.integers(5, size=300)
     guess = np.where(rng.random(300) < 0.6, truth, rng.integers(4, size=300))
-    scores = ClassificationReport(keep_in_memory=True).compute(predictions=guess, references=truth, names=list("12345"), kind="ordered")
+    scores = ClassificationReport(keep_in_memory=True).compute(
+        predictions=guess, references=truth, names=list("12345"), kind="ordered"
+    )
     assert scores["macro_f1"] == pytest.approx(metrics.f1_score(truth, guess, average="macro"))
     assert scores["weighted_f1"] == pytest.approx(metrics.f1_score(truth, guess, average="weighted"))
     assert scores["mae"] == pytest.approx(metrics.mean_absolute_error(truth, guess))
@@ -33,11 +35,15 @@ def test_against_fails_only_on_a_real_regression(router, command, tmp_path):
     rows = sample("ja")
     rows.to_csv(tmp_path / "rows.csv")
     hf_textclf.train(rows[rows.label != "アカウント"], tmp_path / "lacking", **QUICK)
-    code, out, _ = command("evaluate", tmp_path / "lacking", tmp_path / "rows.csv", "--against", router.folder, "--json")
+    code, out, _ = command(
+        "evaluate", tmp_path / "lacking", tmp_path / "rows.csv", "--against", router.folder, "--json"
+    )
     assert code == 1
     assert [entry["label"] for entry in json.loads(out)["against"]["classes"] if entry["regression"]] == ["アカウント"]
     for older in (tmp_path / "lacking", router.folder):
-        code, out, _ = command("evaluate", router.folder, tmp_path / "rows.csv", "--against", older, "--report", tmp_path)
+        code, out, _ = command(
+            "evaluate", router.folder, tmp_path / "rows.csv", "--against", older, "--report", tmp_path
+        )
         assert code == 0
         assert "Nothing got worse" in out
 
@@ -46,7 +52,12 @@ def test_against_fails_only_on_a_real_regression(router, command, tmp_path):
 def test_the_report_is_self_contained_and_markup_stays_text(model, request, tmp_path):
     classifier = request.getfixturevalue(model)
     attack = pd.DataFrame({"text": ["<script>cancel my subscription 解約</script>"], "label": ["<img src=x>"]})
-    hf_textclf.evaluate(classifier, pd.concat([sample("ja" if model == "router" else "en")[:20], attack]), report=tmp_path, against=classifier)
+    hf_textclf.evaluate(
+        classifier,
+        pd.concat([sample("ja" if model == "router" else "en")[:20], attack]),
+        report=tmp_path,
+        against=classifier,
+    )
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "<script" not in page
     assert "&lt;img src=x&gt;" in page

@@ -10,7 +10,9 @@ from hf_textclf import train
 def test_metadata_is_filled_in(router):
     data = ModelCard.load(router.folder / "README.md").data
     assert (data.language, data.pipeline_tag, data.library_name) == (["ja"], "text-classification", "transformers")
-    assert {result.metric_type: result.metric_value for result in data.eval_results}["accuracy"] == round(router.report["scores"]["accuracy"], 4)
+    assert {result.metric_type: result.metric_value for result in data.eval_results}["accuracy"] == round(
+        router.report["scores"]["accuracy"], 4
+    )
 
 
 def test_its_snippets_run(router, monkeypatch, capsys):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -18,8 +19,12 @@ from hf_textclf.hub.saving import MODEL_FILES
 from hf_textclf.hub.space import space_files
 
 TEXT = "請求書が届きません"
-RUNTIME = f"from hf_textclf import TextClassifier; import sys\nfor repo in sys.argv[1:]: print(TextClassifier.from_pretrained(repo)({TEXT!r})[0]['score'])"
-PIPELINE = without("hf_textclf") + f"from transformers import pipeline\nfor repo in sys.argv[1:]: print(pipeline('text-classification', repo, trust_remote_code=True)({TEXT!r})[0]['score'])"
+SCORE = f"\nfor repo in sys.argv[1:]: print(load(repo)({TEXT!r})[0]['score'])"
+RUNTIME = "from hf_textclf import TextClassifier; import sys\nload = TextClassifier.from_pretrained"
+PIPELINE = (
+    without("hf_textclf")
+    + "import transformers as t\nload = lambda repo: t.pipeline('text-classification', repo, trust_remote_code=True)"
+)
 
 
 def cli(hub, *arguments, check=True, **env):
@@ -40,7 +45,8 @@ hf_textclf.TextClassifier.from_pretrained({str(folder)!r}).push_to_hub("ours", e
 model = hf_textclf.TextCnnForSequenceClassification.from_pretrained({str(folder)!r})
 tokenizer = t.AutoTokenizer.from_pretrained({str(folder)!r})
 model.push_to_hub("me/stock"), tokenizer.push_to_hub("me/stock")
-t.Trainer(model, t.TrainingArguments({str(tmp_path / "run")!r}, hub_model_id="me/trainer"), processing_class=tokenizer).push_to_hub()
+arguments = t.TrainingArguments({str(tmp_path / "run")!r}, hub_model_id="me/trainer")
+t.Trainer(model, arguments, processing_class=tokenizer).push_to_hub()
 assert type(t.AutoModelForSequenceClassification.from_pretrained("me/ours")) is type(model)
 """
     python("-c", script, env=hub.env())
@@ -48,12 +54,14 @@ assert type(t.AutoModelForSequenceClassification.from_pretrained("me/ours")) is 
     assert (ours.private, len(ours.commits)) == (True, 2)
     assert set(files_of(router.folder)) == set(ours.files) <= set(MODEL_FILES)
     assert ours.files["model.safetensors"] in hub.blobs.values()
-    assert not any(secret.encode() in content for content in ours.files.values() for secret in (TOKEN, "SECRET", str(tmp_path)))
+    assert not any(
+        secret.encode() in content for content in ours.files.values() for secret in (TOKEN, "SECRET", str(tmp_path))
+    )
     card = ModelCard(ours.files["README.md"].decode())
     assert 'model_id = "me/ours"' in card.text
     assert card.data["widget"] == [{"text": "例"}]
     for cache, loader in (("a", RUNTIME), ("b", PIPELINE)):
-        scores = python("-c", loader, "me/ours", "me/stock", "me/trainer", env=hub.env(cache)).stdout.split()
+        scores = python("-c", loader + SCORE, "me/ours", "me/stock", "me/trainer", env=hub.env(cache)).stdout.split()
         assert list(map(float, scores)) == pytest.approx([router(TEXT)[0]["score"]] * 3, abs=0.002)
 
 
@@ -62,7 +70,8 @@ def test_revisions_tokens_and_offline_mode(hub, router, tagger):
     hub.repos["models", "me/model"].commits.append(files_of(tagger.folder))
     script = f"""
 from hf_textclf import TextClassifier as T
-print(T.from_pretrained("me/model", token={TOKEN!r}).labels[0], T.from_pretrained("me/model", token={TOKEN!r}, revision="0" * 40).labels[0])
+for revision in (None, "0" * 40):
+    print(T.from_pretrained("me/model", token={TOKEN!r}, revision=revision).labels[0])
 """
     expected = [tagger.labels[0], router.labels[0]]
     assert python("-c", script, env=hub.env(token="")).stdout.split() == expected
@@ -101,10 +110,10 @@ def test_a_failed_push_says_why_and_changes_nothing(hub, router, repo_id, token,
 
 
 def test_trains_from_a_hub_dataset_and_table_and_pushes(hub, encoder, tmp_path):
-    rows, files = sample("en"), {"README.md": b""}
+    rows, files = sample("en"), {"README.md": b"---\nlicense: mit\n---\n"}
     for split, part in (("train", rows[:300]), ("test", rows[300:])):
         pd.DataFrame.to_parquet(part, content := io.BytesIO(), index=False)
-        files[f"data/{split}-00000-of-00001.parquet"] = content.getvalue()
+        files[f"{split}.parquet"] = content.getvalue()
     hub.add("me/tickets", files, "datasets")
     hub.add("me/encoder", files_of(encoder))
     arguments = [*QUICK_FLAGS, "--embeddings", "me/encoder", "--push-to-hub", "me/model", "--json"]
@@ -124,15 +133,26 @@ def test_the_space_starts_from_its_own_requirements_without_torch(hub, router, t
         (folder / name).write_bytes(content)
     python("-m", "uv", "venv", "--python", sys.executable, tmp_path / "env")
     interpreter = tmp_path / "env" / "bin" / "python"
-    python("-m", "uv", "pip", "install", "--python", interpreter, "-r", folder / "requirements.txt", "-c", ROOT / "constraints.txt")
+    python(
+        "-m",
+        "uv",
+        "pip",
+        "install",
+        "--python",
+        interpreter,
+        "-r",
+        folder / "requirements.txt",
+        "-c",
+        ROOT / "constraints.txt",
+    )
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    env = hub.env("space") | {"GRADIO_SERVER_PORT": str(port)}
+    env = os.environ | hub.env("space") | {"GRADIO_SERVER_PORT": str(port)}
     with subprocess.Popen([interpreter, "app.py"], cwd=folder, env=env, stderr=subprocess.PIPE, text=True) as app:
         try:
             said = []
-            assert any(said.append(line) or "The demo is at" in line for line in app.stderr), said
+            assert any(said.append(line) or "The demo is at" in line for line in app.stderr), "".join(said)
             [answer] = Client(f"http://127.0.0.1:{port}", verbose=False).predict(TEXT, api_name="/predict")
         finally:
             app.kill()
@@ -141,4 +161,6 @@ def test_the_space_starts_from_its_own_requirements_without_torch(hub, router, t
 
 def test_spaces_demo_is_what_push_would_write_for_no_model():
     for name, content in space_files([], None).items():
-        assert (ROOT / "spaces_demo" / name).read_bytes() == (content if isinstance(content, bytes) else content.read_bytes())
+        assert (ROOT / "spaces_demo" / name).read_bytes() == (
+            content if isinstance(content, bytes) else content.read_bytes()
+        )

@@ -27,7 +27,11 @@ def last_states(encoder, ids):
     first, two_way = encoder.lstms[0], len(encoder.lstms) == 2
     plain = nn.LSTM(first.input_size, first.hidden_size, bidirectional=two_way)
     plain.load_state_dict(
-        {name + suffix: value for part, suffix in zip(encoder.lstms, ("", "_reverse"), strict=False) for name, value in part.state_dict().items()}
+        {
+            name + suffix: value
+            for part, suffix in zip(encoder.lstms, ("", "_reverse"), strict=False)
+            for name, value in part.state_dict().items()
+        }
     )
     return plain(encoder.embedding.weight[ids])[1][0].flatten()
 
@@ -66,7 +70,9 @@ SPECIFICATIONS = {
     "subword-bilstm": (lambda c: c.vocab_size * 128 + 2 * lstm(128, 356) + linear(712, CLASSES), recurrent),
     "char-bilstm": (lambda c: c.vocab_size * 128 + 2 * lstm(128, 356) + linear(712, CLASSES), recurrent),
     "subword-char-bilstm": (
-        lambda c: c.vocab_size * 128 + c.char_vocab_size * 64 + 2 * lstm(128, 356) + 2 * lstm(64, 356) + linear(1424, CLASSES),
+        lambda c: (
+            c.vocab_size * 128 + c.char_vocab_size * 64 + 2 * lstm(128, 356) + 2 * lstm(64, 356) + linear(1424, CLASSES)
+        ),
         both_streams,
     ),
     "word2vec-lstm": (lambda c: c.vocab_size * 200 + lstm(200, 256) + linear(256, CLASSES), recurrent),
@@ -74,9 +80,17 @@ SPECIFICATIONS = {
         lambda c: c.vocab_size * 200 + linear(200, 256) + linear(256, CLASSES),
         lambda model, ids: model.dense(model.tokens.embedding.weight[ids].mean(0)).relu(),
     ),
-    "stacked-cnn": (lambda c: c.vocab_size * 20 + linear(20 * 20, 10) + linear(20 * 10, 10) + linear(10, CLASSES), stacked),
+    "stacked-cnn": (
+        lambda c: c.vocab_size * 20 + linear(20 * 20, 10) + linear(20 * 10, 10) + linear(10, CLASSES),
+        stacked,
+    ),
     "rating-cnn": (
-        lambda c: c.vocab_size * 128 + sum(linear(width * 128, 128) for width in (3, 4, 5)) + linear(384, 128) + linear(128, CLASSES),
+        lambda c: (
+            c.vocab_size * 128
+            + sum(linear(width * 128, 128) for width in (3, 4, 5))
+            + linear(384, 128)
+            + linear(128, CLASSES)
+        ),
         lambda model, ids: model.dense(parallel(model, model.tokens.embedding.weight[ids])).relu(),
     ),
 }
@@ -98,6 +112,8 @@ def test_training_through_the_best_windows_alone_gives_the_gradients_of_conv1d()
     embedding, layers = nn.Embedding(50, 8, padding_idx=0), [nn.Conv1d(8, 5, width) for width in (1, 2, 4)]
     texts = [torch.randint(1, 50, (length,)) for length in (1, 3, 20)]
     parameters, weights = [embedding.weight, *(p for layer in layers for p in layer.parameters())], torch.randn(3, 15)
-    plain = torch.stack([torch.cat([convolve(layer, embedding(ids).T).relu().amax(1) for layer in layers]) for ids in texts])
+    plain = torch.stack(
+        [torch.cat([convolve(layer, embedding(ids).T).relu().amax(1) for layer in layers]) for ids in texts]
+    )
     fast = max_pooled_convolutions(nn.utils.rnn.pad_sequence(texts, batch_first=True), embedding, layers)
     torch.testing.assert_close(*(torch.autograd.grad((out * weights).sum(), parameters) for out in (fast, plain)))

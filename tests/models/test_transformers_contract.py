@@ -5,7 +5,13 @@ import numpy as np
 import pytest
 import torch
 from support import ODD_TEXTS, pipeline_probabilities, python, sample, without
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, DataCollatorWithPadding, Trainer, TrainingArguments
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    DataCollatorWithPadding,
+    Trainer,
+    TrainingArguments,
+)
 
 import hf_textclf
 from hf_textclf import TextClassifier
@@ -14,16 +20,22 @@ from hf_textclf import TextClassifier
 @pytest.mark.parametrize("network", ["Cnn", "Lstm", "CnnLstm"])
 def test_learns_under_a_stock_trainer_and_survives_a_reload(network, router, tmp_path):
     tokenizer, rows = AutoTokenizer.from_pretrained(router.folder), sample("ja")
-    config = getattr(hf_textclf, f"Text{network}Config")(vocab_size=len(tokenizer), embedding_size=32, id2label=dict(enumerate(router.labels)))
+    config = getattr(hf_textclf, f"Text{network}Config")(
+        vocab_size=len(tokenizer), embedding_size=32, id2label=dict(enumerate(router.labels))
+    )
     torch.manual_seed(0)
     model = getattr(hf_textclf, f"Text{network}ForSequenceClassification")(config)
     data = datasets.Dataset.from_dict({**tokenizer(rows.text.tolist()), "labels": rows.label.map(router.labels.index)})
-    arguments = TrainingArguments(tmp_path, learning_rate=0.01, num_train_epochs=6, per_device_train_batch_size=32, use_cpu=True)
+    arguments = TrainingArguments(
+        tmp_path, learning_rate=0.01, num_train_epochs=6, per_device_train_batch_size=32, use_cpu=True
+    )
     trainer = Trainer(model, arguments, DataCollatorWithPadding(tokenizer), data, processing_class=tokenizer)
     trainer.train()
     trainer.save_model(tmp_path / "saved")
 
-    reloaded, problems = AutoModelForSequenceClassification.from_pretrained(tmp_path / "saved", output_loading_info=True)
+    reloaded, problems = AutoModelForSequenceClassification.from_pretrained(
+        tmp_path / "saved", output_loading_info=True
+    )
     assert not any(problems.values())
     assert all(torch.equal(tensor, reloaded.state_dict()[name]) for name, tensor in model.state_dict().items())
     assert np.mean(TextClassifier.from_pretrained(tmp_path / "saved").predict(rows.text) == rows.label) > 0.8
@@ -38,12 +50,20 @@ def test_pipeline_agrees_with_the_runtime_on_odd_and_very_long_texts(router):
 
 def test_pipeline_gives_tags_their_own_probabilities(tagger):
     texts = ["cancel my plan and refund the double charge", ""]
-    np.testing.assert_allclose(pipeline_probabilities(tagger.folder, texts, tagger.labels), tagger.predict_proba(texts), atol=0.002)
+    np.testing.assert_allclose(
+        pipeline_probabilities(tagger.folder, texts, tagger.labels), tagger.predict_proba(texts), atol=0.002
+    )
 
 
 def test_loads_as_remote_code_without_the_package(router, tmp_path):
     mecab = hf_textclf.train(
-        sample("ja"), tmp_path / "mecab", tokens="mecab", architecture="cnn-lstm", with_characters=True, embeddings="none", epochs=1
+        sample("ja"),
+        tmp_path / "mecab",
+        tokens="mecab",
+        architecture="cnn-lstm",
+        with_characters=True,
+        embeddings="none",
+        epochs=1,
     )
     script = without("hf_textclf") + (
         "from transformers import pipeline\n"

@@ -41,7 +41,9 @@ def test_batches_order_and_threads_change_no_bit(router, model_type):
     alone = np.concatenate([model.predict_proba([text]) for text in texts])
     orders = [np.random.default_rng(seed).integers(len(texts), size=5000) for seed in range(8)]
     with ThreadPoolExecutor(8) as pool:
-        for order, found in zip(orders, pool.map(lambda order: model.predict_proba([texts[i] for i in order]), orders), strict=True):
+        for order, found in zip(
+            orders, pool.map(lambda order: model.predict_proba([texts[i] for i in order]), orders), strict=True
+        ):
             np.testing.assert_array_equal(found, alone[order])
 
 
@@ -54,7 +56,9 @@ def test_a_pickle_needs_no_folder(router, tmp_path):
 def test_runs_in_forked_workers_after_its_threads_have_started(router):
     texts = sample("ja").text.tolist() * 10
     expected = router.predict(texts)
-    labelled = datasets.Dataset.from_dict({"text": texts}).map(lambda batch: {"label": router.predict(batch["text"])}, batched=True, num_proc=2)
+    labelled = datasets.Dataset.from_dict({"text": texts}).map(
+        lambda batch: {"label": router.predict(batch["text"])}, batched=True, num_proc=2
+    )
     assert list(labelled["label"]) == expected
 
 
@@ -77,7 +81,9 @@ def test_bad_texts_are_refused(router):
     assert router.predict(["解約したい" * 200_000]) == ["解約"]
 
 
-@pytest.mark.parametrize("options", [{}, {"architecture": "lstm"}, {"architecture": "cnn-lstm", "tokens": "mecab"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"architecture": "lstm"}, {"architecture": "cnn-lstm", "tokens": "mecab"}], ids=str
+)
 def test_spans_index_the_original_text_and_are_faithful(options, tmp_path):
     model, rng = hf_textclf.train(sample("ja"), tmp_path, **QUICK | options), np.random.default_rng(0)
     text = "①ﾊﾟｽﾜｰﾄﾞ を　忘れた"

@@ -24,7 +24,12 @@ def configs(draw):
     model_type = draw(st.sampled_from(["text-cnn", "text-lstm", "text-cnn-lstm"]))
     poolings = ["max", "mean", "sum", "attention", "max" if model_type == "text-cnn" else "last"]
     choices = {"pooling": poolings, "embedding_size": [8, 0], "characters": [False, True], "ngram_buckets": [0, 37]}
-    choices |= {"dense_size": [0, 7], "dense_activation": ["relu", "tanh"], "label_kind": ["single", "multi"], "num_labels": [2, 11]}
+    choices |= {
+        "dense_size": [0, 7],
+        "dense_activation": ["relu", "tanh"],
+        "label_kind": ["single", "multi"],
+        "num_labels": [2, 11],
+    }
     if "cnn" in model_type:
         choices |= {"kernel_sizes": [[1, 2, 3], [3, 4, 5], [2], [6, 1]], "conv_layers": [1, 1, 2]}
     if "lstm" in model_type:
@@ -46,7 +51,10 @@ def tokenizer(router):
 @settings(max_examples=120)
 @given(configs(), st.lists(odd_text, max_size=6))
 def test_runtime_matches_torch_and_padding_changes_nothing(router, tokenizer, config, texts):
-    checkpoint, texts = random_checkpoint(router.checkpoint.tokenizer_json, **config), texts + ODD_TEXTS[:-1] + ["請求書" * 30]
+    checkpoint, texts = (
+        random_checkpoint(router.checkpoint.tokenizer_json, **config),
+        texts + ODD_TEXTS[:-1] + ["請求書" * 30],
+    )
     model, classifier = torch_model(checkpoint), TextClassifier(checkpoint)
     alone = np.concatenate([torch_probabilities(model, tokenizer(text, return_tensors="pt")) for text in texts])
     np.testing.assert_allclose(classifier.predict_proba(texts), alone, atol=0.002)
@@ -66,11 +74,15 @@ def test_saving_exporting_and_the_pipeline_change_nothing(router, tokenizer, con
     with tempfile.TemporaryDirectory() as folder:
         save_model(original.checkpoint, Path(folder))
         np.testing.assert_array_equal(TextClassifier.from_pretrained(folder).predict_proba(ODD_TEXTS), probabilities)
-        np.testing.assert_allclose(pipeline_probabilities(folder, ODD_TEXTS, original.labels, batch_size=3), probabilities, atol=0.002)
+        np.testing.assert_allclose(
+            pipeline_probabilities(folder, ODD_TEXTS, original.labels, batch_size=3), probabilities, atol=0.002
+        )
         session = onnxruntime.InferenceSession(hf_textclf.export_onnx(folder, Path(folder, "onnx")))
     exported, decisions = session.run(None, dict(tokenizer(ODD_TEXTS, padding=True, return_tensors="np")))
     np.testing.assert_allclose(exported, probabilities, atol=0.002)
-    np.testing.assert_array_equal(decisions, original.decisions.tags(probabilities) if original.decisions.multi_label else best)
+    np.testing.assert_array_equal(
+        decisions, original.decisions.tags(probabilities) if original.decisions.multi_label else best
+    )
 
 
 @needs_corpora

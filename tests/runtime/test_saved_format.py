@@ -15,7 +15,11 @@ SAVED = sorted(path for path in (ROOT / "tests" / "saved_models").glob("*/*") if
 
 
 def test_each_architecture_has_a_saved_model():
-    assert {json.loads((path / "config.json").read_text())["model_type"] for path in SAVED} == {"text-cnn", "text-lstm", "text-cnn-lstm"}
+    assert {json.loads((path / "config.json").read_text())["model_type"] for path in SAVED} == {
+        "text-cnn",
+        "text-lstm",
+        "text-cnn-lstm",
+    }
 
 
 @pytest.mark.parametrize("folder", SAVED, ids=lambda path: f"{path.parent.name}-{path.name}")
@@ -24,7 +28,9 @@ def test_released_models_predict_as_they_did(folder):
     expected, model = json.loads((folder / "expected.json").read_text("utf-8")), TextClassifier.from_pretrained(folder)
     assert model.predict(expected["texts"]) == expected["labels"]
     np.testing.assert_allclose(model.predict_proba(expected["texts"]), expected["probabilities"], atol=2e-4)
-    np.testing.assert_allclose(pipeline_probabilities(folder, expected["texts"], model.labels), expected["probabilities"], atol=0.002)
+    np.testing.assert_allclose(
+        pipeline_probabilities(folder, expected["texts"], model.labels), expected["probabilities"], atol=0.002
+    )
 
 
 @pytest.fixture
@@ -38,7 +44,9 @@ def edit_json(path, change):
     path.write_text(json.dumps(content))
 
 
-@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "training_report.json"])
+@pytest.mark.parametrize(
+    "name", ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "training_report.json"]
+)
 @pytest.mark.parametrize("share", [0, 0.5, 0.99])
 def test_a_truncated_file_is_named(folder, command, name, share):
     content = (folder / name).read_bytes()
@@ -82,7 +90,11 @@ def test_weights_that_are_not_finite_are_refused(folder):
 
 
 def test_other_folders_are_told_apart(encoder, tmp_path):
-    for path, message in ((encoder, "a 'bert' model"), (tmp_path, r"lacks config\.json"), (tmp_path / "none", "neither")):
+    for path, message in (
+        (encoder, "a 'bert' model"),
+        (tmp_path, r"lacks config\.json"),
+        (tmp_path / "none", "neither"),
+    ):
         with pytest.raises(TextClfError, match=message):
             TextClassifier.from_pretrained(path)
 

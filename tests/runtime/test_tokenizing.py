@@ -25,7 +25,9 @@ def assert_same_ids(definition, texts, limit=10_000):
 
 @pytest.fixture(scope="module", params=RULES, ids=str)
 def definition(request):
-    return unigram_json(learn_pieces([*sample("ja").text, *sample("en").text], request.param, 1500, 2, 8), request.param)
+    return unigram_json(
+        learn_pieces([*sample("ja").text, *sample("en").text], request.param, 1500, 2, 8), request.param
+    )
 
 
 @settings(max_examples=60)
@@ -36,8 +38,14 @@ def test_compiled_tokenizer_gives_the_ids_of_tokenizers(definition, texts, limit
 
 @pytest.mark.parametrize("rules", RULES, ids=str)
 def test_every_character_is_normalised_as_tokenizers_does(rules):
-    characters = [chr(point) for point in range(0x20000) if not 0xD800 <= point < 0xE000 and (point < 0x3400 or point >= 0xF900 or point % 50 == 0)]
-    characters = [character for character in characters if unicodedata.category(character) != "Cn" or ord(character) > 0x1F000]
+    characters = [
+        chr(point)
+        for point in range(0x20000)
+        if not 0xD800 <= point < 0xE000 and (point < 0x3400 or point >= 0xF900 or point % 50 == 0)
+    ]
+    characters = [
+        character for character in characters if unicodedata.category(character) != "Cn" or ord(character) > 0x1F000
+    ]
     # Every character is a piece, so that a wrong one cannot hide behind the unknown token.
     assert_same_ids(unigram_json(dict.fromkeys(["▁", *characters], -3.0), rules), [f"は{c}e{c}" for c in characters])
 
@@ -54,7 +62,10 @@ def test_ties_and_unknown_runs_are_settled_alike(scores, texts):
 @pytest.mark.parametrize("kind", ["subwords", "characters", "mecab"])
 def test_width_and_form_do_not_matter_but_voicing_does(kind):
     tokenizer = build_vocabulary(["ﾊﾞｸﾞです", "バグが出た", "ハクです", "ハクが出た"], kind).tokenizer
-    *same, other = (ids.tolist() for ids in tokenizer.encode(["バグ", "ﾊﾞｸﾞ", unicodedata.normalize("NFD", "バグ"), "バグ\n", "ハク"], 9).rows())
+    *same, other = (
+        ids.tolist()
+        for ids in tokenizer.encode(["バグ", "ﾊﾞｸﾞ", unicodedata.normalize("NFD", "バグ"), "バグ\n", "ハク"], 9).rows()
+    )
     assert same == [same[0]] * 4
     assert other != same[0]
 

@@ -22,7 +22,9 @@ def folder(router, tmp_path):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")}
+    return {
+        path.name: path.read_bytes() for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")
+    }
 
 
 def interrupt_after(monkeypatch, owner, name, calls):
@@ -36,7 +38,9 @@ def interrupt_after(monkeypatch, owner, name, calls):
     monkeypatch.setattr(owner, name, counted)
 
 
-@pytest.mark.parametrize("steps", [5, 45, 72, 100], ids=["first epoch", "third epoch", "start of refit", "end of refit"])
+@pytest.mark.parametrize(
+    "steps", [5, 45, 72, 100], ids=["first epoch", "third epoch", "start of refit", "end of refit"]
+)
 @pytest.mark.parametrize("architecture", ["cnn", "lstm"])
 def test_resuming_gives_the_model_of_an_unbroken_run(folder, tmp_path, monkeypatch, steps, architecture):
     before, options = contents(folder), QUICK | {"epochs": 4, "architecture": architecture}
@@ -48,7 +52,9 @@ def test_resuming_gives_the_model_of_an_unbroken_run(folder, tmp_path, monkeypat
     with pytest.raises(TextClfError, match="other data or options"):
         train(sample("en"), folder, resume=True, seed=5, **options)
     with monkeypatch.context() as patch:
-        interrupt_after(patch, Progress, "on_step_end", 118 - steps + 23)  # all that is left, and at most an epoch again
+        interrupt_after(
+            patch, Progress, "on_step_end", 118 - steps + 23
+        )  # all that is left, and at most an epoch again
         train(sample("en"), folder, resume=True, **options)
     train(sample("en"), tmp_path / "unbroken", **options)
     assert contents(folder)["model.safetensors"] == contents(tmp_path / "unbroken")["model.safetensors"]
@@ -69,8 +75,20 @@ def test_a_stop_while_files_move_leaves_a_whole_model(folder, tagger, monkeypatc
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_running_training_holds_its_folder_and_can_be_stopped(folder, stop):
     before = contents(folder)
-    arguments = ["train", SAMPLES / "support_en.csv", "--output-dir", folder, *QUICK_FLAGS, "--epochs", "999", "--patience", "999"]
-    with subprocess.Popen([sys.executable, "-m", "hf_textclf", *arguments], stderr=subprocess.PIPE, text=True) as running:
+    arguments = [
+        "train",
+        SAMPLES / "support_en.csv",
+        "--output-dir",
+        folder,
+        *QUICK_FLAGS,
+        "--epochs",
+        "999",
+        "--patience",
+        "999",
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-m", "hf_textclf", *arguments], stderr=subprocess.PIPE, text=True
+    ) as running:
         try:
             next(line for line in running.stderr if line.startswith("    2 "))
             with pytest.raises(TextClfError, match="Another training"):

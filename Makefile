@@ -1,0 +1,42 @@
+PYTHON ?= python3
+EMBEDDINGS ?= auto
+BIN := .venv/bin
+SAMPLES := hf_textclf/demo/samples
+
+.PHONY: demo test test-lowest benchmark
+
+demo: .venv/.installed
+	$(BIN)/hf-textclf train $(SAMPLES)/support_en.csv --output-dir demo-model-en --embeddings $(EMBEDDINGS)
+	$(BIN)/hf-textclf train $(SAMPLES)/support_ja.csv --output-dir demo-model-ja --embeddings $(EMBEDDINGS)
+	$(BIN)/hf-textclf predict demo-model-en "I was charged twice this month" "Where is my parcel?"
+	$(BIN)/hf-textclf predict demo-model-ja "パスワードを忘れました" "サイズが合わないので返したいです"
+	@echo "To try them in the browser: $(BIN)/hf-textclf demo demo-model-ja demo-model-en"
+
+test: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2
+
+# The tests again, on the lowest versions that pyproject.toml allows.
+test-lowest: .venv/.installed-dev
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/pip install -q -c constraints.txt torch
+	$(BIN)/uv pip install -q --python .venv-lowest --resolution lowest-direct -r pyproject.toml --extra dev -e .
+	.venv-lowest/bin/pytest -n 2
+
+# make benchmark CORPORA="corpora/trec corpora/knbc"
+benchmark: .venv/.installed-benchmarks
+	$(BIN)/python benchmarks/beside_rivals.py $(CORPORA)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[$*]"
+	touch $@

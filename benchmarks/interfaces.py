@@ -1,0 +1,127 @@
+"""Prediction through every interface, on one text and on many. It reuses the models of beside_rivals.py."""
+
+import argparse
+import itertools
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+from common import median_seconds, print_table, read_split, run_python, trained
+from gradio_client import Client, handle_file
+from rivals import RIVALS
+from transformers import pipeline
+
+import hf_textclf
+from hf_textclf import TextClassifier
+from hf_textclf.runtime.torch_network import TorchNetwork, torch_model
+from hf_textclf.third_party import quiet
+
+Row = tuple[str, str]
+
+
+def rates(texts: list[str], jobs: dict[str, Callable[[], Any]]) -> Iterator[Row]:
+    return ((name, f"{len(texts) / took:,.0f} texts/s") for name, took in median_seconds(jobs, 1).items())
+
+
+def one_at_a_time(texts: list[str], jobs: dict[str, Callable[[str], Any]]) -> Iterator[Row]:
+    found = median_seconds({name: partial(lambda job: list(map(job, texts)), job) for name, job in jobs.items()}, 0.5)
+    return ((f"one text: {name}", f"{1e6 * took / len(texts):,.0f} µs") for name, took in found.items())
+
+
+def networks(name: str, model: TextClassifier, texts: list[str], scratch: Path) -> Iterator[Row]:
+    """The same network three ways. The tokens are ready, and the two libraries get batches of like lengths."""
+    tokens, in_torch = model.tokenizer.encode(texts, model.max_length), TorchNetwork(torch_model(model.checkpoint))
+    session = onnxruntime.InferenceSession(hf_textclf.export_onnx(model, scratch / name))
+    feeds = [{"input_ids": ids, "attention_mask": np.sign(ids)} for _, ids in tokens.padded_batches(2048)]
+    jobs = {
+        f"{name}: runtime, from raw strings": lambda: model.predict(texts),
+        f"{name}: PyTorch, from tokens": lambda: in_torch.logits(tokens),
+        f"{name}: ONNX Runtime, from tokens": lambda: [session.run(None, feed) for feed in feeds],
+    }
+    return rates(texts, jobs)
+
+
+def processes(folder: Path, model2vec: Path, text: str, scratch: Path) -> Iterator[Row]:
+    first_answer = "import sys; from {} import {} as M; M.from_pretrained(sys.argv[1]).predict(sys.argv[2:])"
+    ours = ["-c", first_answer.format("hf_textclf", "TextClassifier"), folder, text]
+    for name, arguments in {
+        "--help": ["-m", "hf_textclf", "--help"],
+        "first answer: Python": ours,
+        "first answer: command": ["-m", "hf_textclf", "predict", folder, text],
+        "first answer: model2vec": [
+            "-c",
+            first_answer.format("model2vec.inference", "StaticModelPipeline"),
+            model2vec,
+            text,
+        ],
+    }.items():
+        yield name, "{:.2f} s, {:.0f} MB".format(*min(run_python(*arguments) for _ in range(2)))
+    yield "first answer ever, which compiles", f"{run_python(*ours, NUMBA_CACHE_DIR=str(scratch / 'cache'))[0]:.1f} s"
+
+
+def measure(corpus: Path, scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
+    texts = read_split(corpus, "test")[0]
+    folder = trained(corpus, "cnn-0", reuse=True)[0]
+    model, few = TextClassifier.from_pretrained(folder), texts[: 4000 // len(texts[0]) + 10]
+    rivals = {name: trained(corpus, name, reuse=True)[0] for name in ("fastText", "model2vec")}
+    fasttext, model2vec = (RIVALS[name][1](path) for name, path in rivals.items())
+    with quiet():
+        stock = pipeline("text-classification", str(folder), trust_remote_code=True)
+
+    many = list(itertools.islice(itertools.cycle(texts), options.many))
+    pd.DataFrame({"id": range(len(many)), "text": many}).to_csv(table := scratch / "many.csv", index=False)
+    jobs = {
+        "predict": lambda: model.predict(many),
+        "call": lambda: model(many),
+        "tokenizer alone, one thread": lambda: [
+            model.tokenizer.encode(many[at : at + 512], model.max_length) for at in range(0, len(many), 512)
+        ],
+        "model2vec": lambda: [model2vec(many[at : at + 8192]) for at in range(0, len(many), 8192)],
+        "file to file": lambda: hf_textclf.predict_file(model, table, scratch / "out.csv"),
+    }
+    yield from rates(many, {f"{len(many):,} texts: {name}": job for name, job in jobs.items()})
+    seconds, megabytes = run_python(
+        "-m", "hf_textclf", "predict", folder, "--input", table, "--output", scratch / "out.csv"
+    )
+    yield f"{len(many):,} texts: command, start included", f"{len(many) / seconds:,.0f} texts/s, {megabytes:.0f} MB"
+    yield from rates(few, {"pipeline, batches of 32": lambda: stock(few, batch_size=32)})
+    jobs = {"predict": lambda text: model.predict([text]), "fastText": lambda text: fasttext([text])}
+    yield from one_at_a_time(
+        few, jobs | {"model2vec": lambda text: model2vec([text]), "pipeline": stock, "explain": model.explain}
+    )
+
+    page = hf_textclf.launch_demo(model, block=False)
+    client = Client(page.local_url, verbose=False)
+    yield from one_at_a_time(few[:5], {"demo API": partial(client.predict, api_name="/predict")})
+    pd.DataFrame({"text": texts}).to_csv(table, index=False)
+    yield from rates(
+        texts, {"demo, the test file": lambda: client.predict(handle_file(table), api_name="/label_sheet")}
+    )
+    page.close()
+
+    yield from processes(folder, rivals["model2vec"], texts[0], scratch)
+    yield from networks("CNN", model, texts, scratch)
+    if not options.cnn_only:
+        for name, extra in (
+            ("LSTM", {}),
+            ("LSTM with characters", {"with_characters": True, "epochs": 1, "refit": False}),
+        ):
+            path = trained(corpus, name, reuse=True, architecture="lstm", **extra)[0]
+            yield from networks(name, TextClassifier.from_pretrained(path), texts, scratch)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument(
+        "--many", type=int, default=400_000, help="texts in the large input, made by repeating the test file"
+    )
+    parser.add_argument("--cnn-only", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table([options.corpus.name, ""], measure(options.corpus, Path(scratch), options))
