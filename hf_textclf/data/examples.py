@@ -22,6 +22,7 @@ from .sources import Source, open_table
 from .store import ArrowStore
 
 _BATCH_ROWS = 2048
+_TOTALS = ("total", "total:", "sum", "average", "合計", "総計", "平均")
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,14 @@ def load_examples(
         or any(len(c) > 1 for c in distinct if type(c) is tuple)
     )
     unlabelled = np.array([not is_multi and not fold("".join(cell)) for cell in distinct])
+    cell_is_number = "".join(distinct[cells[-1]]).replace(".", "").isdecimal()
     keep = np.ones(len(cells), dtype=bool)
     for reason, dropped in {
         "no text": groups == text_group(""),
         "no label": unlabelled[cells],
+        "a total": (numbers == numbers[-1])
+        & np.isin(groups, np.array([*map(text_group, _TOTALS)], np.uint64))
+        & cell_is_number,
         "a copy of the header": (groups == header) & (cells == cell_ids.get(label_name, -1)),
     }.items():
         if found := numbers[dropped & keep].tolist():

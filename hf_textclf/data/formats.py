@@ -119,7 +119,7 @@ def read_json(path: Path, encoding: str | None) -> Table:
             if line.strip():
                 yield number, _parse_json(line, path, number)
 
-    if path.suffix.lower() != ".json":
+    if path.suffix.lower() != ".json" and not next(read_lines(path, codec), "").startswith("["):
         return _read_objects(path, json_lines)
     try:
         whole = path.read_text(encoding=codec).lstrip("\ufeff")

@@ -19,8 +19,9 @@ LabelCell = str | tuple[str, ...]  # a tuple where the file itself holds a list
 
 TAG_JOINER = "; "
 _SEPARATORS = re.compile(r"[,;|、，；｜､\n]")
-_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?")  # "01" is a code, not a number
+_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]0\d)?")  # "01" is a code, not a number
 _MOST_GRADES = 11
+_FORMULA_ERRORS = frozenset("#N/A #REF! #VALUE! #NAME? #DIV/0! #NUM! #NULL!".split())
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,15 @@ class LabelSet:
 
 
 def label_cell(cell: Any) -> LabelCell:
-    return tuple(map(cell_text, cell)) if isinstance(cell, list) else cell_text(cell).strip()
+    if isinstance(cell, list):
+        return tuple(map(cell_text, cell))
+    text = cell_text(cell).strip()
+    return "" if text in _FORMULA_ERRORS else text
 
 
 def label_key(name: str) -> str:
     key = fold(name)
-    return re.sub(r"\.0+$", "", key) if _NUMBER.fullmatch(key) else key
+    return re.sub(r"\.0+$", "", f"{float(key):g}" if "e" in key else key) if _NUMBER.fullmatch(key) else key
 
 
 def infer_labels(

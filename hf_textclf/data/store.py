@@ -22,3 +22,5 @@ class ArrowStore:
             for batch in chain([first], batches):
                 writer.write(batch)
         self.dataset = datasets.Dataset.from_file(path)
+        # Where a mapped file can lose its name, not even a killed process leaves users' texts behind.
+        shutil.rmtree(folder, ignore_errors=True)

@@ -12,7 +12,6 @@ from ..log import printable
 from ..runtime.checkpoint import Checkpoint
 
 CONFUSION = "confusion.svg"
-_LOCAL_MODEL = 'model_id = "."  # this folder'
 _NETWORKS = {"text-cnn": "CNN", "text-lstm": "LSTM", "text-cnn-lstm": "CNN-LSTM"}
 _SETTINGS = (
     "preset tokens optimizer learning_rate batch_size epochs dropout token_dropout ngrams refit teacher "
@@ -65,7 +64,6 @@ def model_card(checkpoint: Checkpoint) -> str:
         table=table,
         mecab=checkpoint.mecab,
         labels=", ".join(map(as_markdown, checkpoint.labels)),
-        model_line=_LOCAL_MODEL,
         scored_on=scores and tables.scored_on(report),
         headlines=scores and markdown_table(tables.headline_rows({"this model": scores, **report["baselines"]})),
         classes=scores and markdown_table(tables.class_rows(scores)),
@@ -78,7 +76,7 @@ def model_card(checkpoint: Checkpoint) -> str:
 
 def card_for_repo(text: str, repo_id: str, examples: Sequence[str] = (), license: str | None = None) -> str:
     """A saved card, edits and all, with its snippets naming the repo."""
-    card = ModelCard(text.replace(_LOCAL_MODEL, f'model_id = "{repo_id}"'))
+    card = ModelCard(re.sub('^model_id = ".*', lambda _: f'model_id = "{repo_id}"', text, flags=re.MULTILINE))
     if examples:
         card.data["widget"] = _widget(examples)
     if license:

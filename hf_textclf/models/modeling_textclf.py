@@ -1,5 +1,7 @@
 """Small CNN and LSTM text classifiers as transformers models."""
 
+import shutil
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,6 +16,7 @@ from .sequences import pack_left
 from .specification import EMPTY_TAG_LOGIT
 
 _UNKNOWN_ID = 1
+_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "tokenization_mecab.py", "segmentation.py")
 
 
 class TextClassifierModel(PreTrainedModel):
@@ -56,15 +59,29 @@ class TextClassifierModel(PreTrainedModel):
         for buffer in module.buffers(recurse=False):
             nn.init.zeros_(buffer)
 
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> Any:
+        """The weights mean nothing without their vocabulary, so a model from a folder takes its tokenizer along."""
+        saved = super().save_pretrained(save_directory, *args, **kwargs)
+        if self.name_or_path and not Path(save_directory, "tokenizer.json").exists():
+            for name in _TOKENIZER_FILES:
+                if (source := Path(self.name_or_path, name)).is_file():
+                    shutil.copyfile(source, Path(save_directory, name))
+        return saved
+
     def get_input_embeddings(self) -> nn.Module:
         return self.tokens.embedding
 
     def forward(
-        self, input_ids: Tensor, attention_mask: Tensor | None = None, labels: Tensor | None = None
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
     ) -> SequenceClassifierOutput:
         """input_ids and attention_mask are (batch, length), padded on either side, of any length.
 
-        labels are ids, (batch,), or else probabilities or tags, (batch, num_labels).
+        labels are ids, (batch,), or else probabilities or tags, (batch, num_labels). token_type_ids, which
+        BERT's tokenizers give, are ignored.
         """
         config, ids = self.config, input_ids.long()
         keep = ids != 0 if attention_mask is None else (ids != 0) & (attention_mask != 0)

@@ -55,6 +55,7 @@ class TextTokenizer:
         self.vocab_size: int = 1 + max([*ids, *(token["id"] for token in added)])
         rules = _rules_of(definition)
         only_ours = all(token["special"] and token["content"] in (PAD, UNKNOWN) for token in added)
+        only_ours &= not (definition["post_processor"] or {}).get("special_tokens")
         self._compiled = None
         if rules and only_ours and not mecab and CompiledUnigram.fits(definition["model"]):
             self._compiled = CompiledUnigram(rules, vocabulary)
@@ -89,7 +90,7 @@ class TextTokenizer:
     def locate(self, text: str, max_length: int) -> tuple[list[int], list[tuple[int, int]]]:
         """One text's ids, and where each token lies in the text as it was given."""
         prepared = self._prepare(text)
-        encoding = self.reference.encode(prepared, add_special_tokens=False)
+        encoding = self.reference.encode(prepared)
         spans = encoding.offsets[:max_length]
         if self.mecab:
             origins = _origins(prepared, text)
@@ -102,9 +103,7 @@ class TextTokenizer:
 
     def _reference_ids(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
         prepared = [self._prepare(text) for text in texts]
-        return [
-            found.ids[:max_length] for found in self.reference.encode_batch_fast(prepared, add_special_tokens=False)
-        ]
+        return [found.ids[:max_length] for found in self.reference.encode_batch_fast(prepared)]
 
 
 def require_mecab() -> None:

@@ -22,7 +22,7 @@ from ..runtime.tokenizing import Tokens
 from .augmenting import vary
 from .options import TrainingOptions
 from .rows import Chunk
-from .trainer import Progress, is_writer, training_arguments
+from .trainer import Progress, is_writer, training_arguments, uses_gpu
 
 _MAX_LENGTH = 256
 _MOST_ROWS = 50_000  # to fine-tune on
@@ -77,8 +77,8 @@ def _teacher_for(training: Examples, options: TrainingOptions, folder: Path) -> 
             if is_classifier and all(label_key(label) in columns for label in labels.names):
                 logger.info(f"{name} already has these labels, so it teaches as it is.")
                 model = AutoModelForSequenceClassification.from_pretrained(name, dtype="float32")
-                device = "cpu" if options.cpu else torch.accelerator.current_accelerator(check_available=True)
-                return model.to(device or "cpu"), tokenizer, [columns[label_key(label)] for label in labels.names]
+                device = "cuda" if uses_gpu(options) else "cpu"
+                return model.to(device), tokenizer, [columns[label_key(label)] for label in labels.names]
             torch.manual_seed(options.seed)
             config.id2label = dict(enumerate(labels.names))
             config.problem_type = f"{'multi' if labels.kind == 'multi' else 'single'}_label_classification"

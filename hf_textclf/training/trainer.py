@@ -125,9 +125,13 @@ class Progress(TrainerCallback):
         self.bar.close()
 
 
+def uses_gpu(options: TrainingOptions) -> bool:
+    return not options.cpu and torch.cuda.is_available()
+
+
 def training_arguments(folder: Path, options: TrainingOptions, **settings: Any) -> TrainingArguments:
     """What every run of ours shares. Under torchrun the batch is divided, so that the recipe stays the same."""
-    on_cpu = options.cpu or not torch.accelerator.is_available()
+    on_cpu = not uses_gpu(options)
     return TrainingArguments(
         output_dir=str(folder),
         seed=options.seed,
@@ -203,7 +207,9 @@ def run_trainer(
     history = _history(trainer.state)
     if is_writer():
         with atomic_path(finished) as scratch:
-            safetensors.torch.save_file(model.state_dict(), scratch, {"history": json.dumps(history)})
+            # Copies, because cuDNN keeps an LSTM's weights in one block, which safetensors refuses.
+            tensors = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+            safetensors.torch.save_file(tensors, scratch, {"history": json.dumps(history)})
     trainer.accelerator.wait_for_everyone()
     return history
 

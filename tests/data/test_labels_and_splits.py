@@ -27,6 +27,11 @@ def test_labels_are_not_guessed_to_be_numbers_or_missing():
     assert (set(labels.names), labels.kind) == ({"NA", "None", "01", "1"}, "single")
 
 
+def test_failed_formulas_and_a_total_row_are_no_labels():
+    examples = examples_of(["1", "#N/A", "2.000e+00", "3", "6"], ["a", "b", "c", "total", "合計"])
+    assert (examples.labels.names, examples.row_numbers.tolist()) == (("1", "2", "3"), [1, 3, 4])
+
+
 def test_ratings_are_ordered_grades():
     labels = examples_of(["10", "1", "2", "３", "4.0", "4"]).labels
     assert (labels.names, labels.kind) == (("1", "2", "3", "4", "10"), "ordered")

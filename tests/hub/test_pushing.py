@@ -44,7 +44,7 @@ import transformers as t, hf_textclf
 hf_textclf.TextClassifier.from_pretrained({str(folder)!r}).push_to_hub("ours", examples=["例"])
 model = hf_textclf.TextCnnForSequenceClassification.from_pretrained({str(folder)!r})
 tokenizer = t.AutoTokenizer.from_pretrained({str(folder)!r})
-model.push_to_hub("me/stock"), tokenizer.push_to_hub("me/stock")
+model.push_to_hub("me/stock")
 arguments = t.TrainingArguments({str(tmp_path / "run")!r}, hub_model_id="me/trainer")
 t.Trainer(model, arguments, processing_class=tokenizer).push_to_hub()
 assert type(t.AutoModelForSequenceClassification.from_pretrained("me/ours")) is type(model)

@@ -6,6 +6,7 @@ import pytest
 import torch
 from support import ODD_TEXTS, pipeline_probabilities, python, sample, without
 from transformers import (
+    AutoConfig,
     AutoModelForSequenceClassification,
     AutoTokenizer,
     DataCollatorWithPadding,
@@ -73,6 +74,30 @@ def test_loads_as_remote_code_without_the_package(router, tmp_path):
     scores = python("-c", script, router.folder, mecab.folder, env={"HF_HOME": str(tmp_path)}).stdout.split()
     expected = [model("請求書が届きません")[0]["score"] for model in (router, mecab)]
     assert list(map(float, scores)) == pytest.approx(expected, abs=0.002)
+
+
+def test_another_models_tokenizer_gives_the_same_answers_everywhere(encoder, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(encoder)
+    hf_textclf.TextCnnForSequenceClassification(hf_textclf.TextCnnConfig(vocab_size=len(tokenizer))).save_pretrained(
+        tmp_path
+    )
+    tokenizer.save_pretrained(tmp_path)
+    model, texts = TextClassifier.from_pretrained(tmp_path), ["where is my order", "a"]
+    np.testing.assert_allclose(
+        pipeline_probabilities(tmp_path, texts, model.labels), model.predict_proba(texts), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("model_type", ["text-cnn", "text-lstm", "text-cnn-lstm"])
+def test_no_tensor_is_left_on_the_cpu_when_the_model_moves(model_type):
+    """The meta device stands in for a GPU: it also refuses to mix with the CPU."""
+    settings = {"ngram_buckets": 9, "token_dropout": 0.1, "label_kind": "ordered", "class_weights": [1.0, 2.0]}
+    config = AutoConfig.for_model(model_type, **settings)
+    model, ids = (
+        AutoModelForSequenceClassification.from_config(config).to("meta"),
+        torch.ones(2, 5, device="meta").long(),
+    )
+    assert model.train()(ids, ids, labels=torch.ones(2, 2, device="meta")).loss.device.type == "meta"
 
 
 def test_frozen_embeddings_stay_frozen_after_loading(tmp_path):

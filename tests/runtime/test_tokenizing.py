@@ -70,6 +70,13 @@ def test_width_and_form_do_not_matter_but_voicing_does(kind):
     assert other != same[0]
 
 
+def test_curly_quotes_and_wave_dashes_are_plain_ones():
+    tokenizer = build_vocabulary(['can\'t "go" 1~2', 'can\'t "stay" 3~4'], "subwords").tokenizer
+    assert (
+        tokenizer.encode(["can’t “go” 1〜2"], 99).ids.tolist() == tokenizer.encode(['can\'t "go" 1~2'], 99).ids.tolist()
+    )
+
+
 def test_cleaned_words_lose_punctuation_digits_and_stop_words():
     vocabulary = build_vocabulary(["Is THE mp3-player, and 2 keys, [on] sale?", "player keys sale"], "clean-words")
     ids = vocabulary.tokenizer.encode(["Is THE mp3-player, and 2 keys, [on] sale?"], 99).ids
