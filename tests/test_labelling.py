@@ -45,6 +45,11 @@ def test_a_blank_line_keeps_its_place(router, tmp_path, name, content):
     assert [(row["text"], row["label"]) for row in found] == [("解約, です", "解約"), ("", "unsure"), ("返品", "返品")]
 
 
+def test_a_sheet_without_a_header_loses_no_row(router, tmp_path):
+    (tmp_path / "in.csv").write_text("1,解約したいです\n2,返品したいです\n", "utf-8")
+    assert predict_file(router, tmp_path / "in.csv", tmp_path / "out.csv") == 2
+
+
 def test_no_cell_can_run_as_a_formula(router, tmp_path):
     cells = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "\t=1", " =1", "＝1", "{=1}", "-5"]
     frame = pd.DataFrame({"text": cells, "=header": "a"})

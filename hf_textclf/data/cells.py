@@ -22,10 +22,9 @@ def cell_text(cell: Any) -> str:
 
 
 def is_blank(row: list[Any]) -> bool:
-    for cell in row:  # noqa: SIM110 - runs once per row of every file; twice as fast as all()
-        if cell_text(cell).strip():
-            return False
-    return True
+    if row and type(row[0]) is str and row[0].strip():  # this runs for every row of every file
+        return False
+    return not any(cell_text(cell).strip() for cell in row)
 
 
 def fold(text: str) -> str:

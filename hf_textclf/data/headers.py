@@ -48,8 +48,10 @@ def locate_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tup
     widths = Counter(filled(row) for row in rows if filled(row))
     usual = max(widths, key=lambda width: (widths[width], width))
     first = next(i for i, row in enumerate(rows) if filled(row) >= min(usual, max(2, usual - 1)))
+    # A column's name is no number, and none of its values.
     first_is_data = any(
-        cell.strip() and _recurs(rows[first + 1 :], column, cell) for column, cell in enumerate(rows[first])
+        cell.strip().isdecimal() or (cell.strip() and _recurs(rows[first + 1 :], column, cell))
+        for column, cell in enumerate(rows[first])
     )
     if hits > 1 or (hits and (index <= first or filled(rows[index]) > filled(rows[first]))):
         return index, True

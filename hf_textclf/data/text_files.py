@@ -1,12 +1,10 @@
 """Lines and delimited records from text files."""
 
 import csv
-import io
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import chardet
 
@@ -38,18 +36,14 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """Lines with their ends, which may be LF, CRLF or CR."""
     try:
         with path.open(encoding=encoding, newline="") as file:
-            yield from bounded_lines(file, str(path))
+            while line := file.readline(MAX_ROW_CHARACTERS + 1):
+                if len(line) > MAX_ROW_CHARACTERS:
+                    raise TextClfError(f"{path} has a line of over {MAX_ROW_CHARACTERS:,} characters, the limit.")
+                yield line.lstrip("\ufeff")  # joined exports have a byte-order mark at each joint
     except (UnicodeError, LookupError) as error:
         raise TextClfError(
             f"{path} cannot be read as {encoding} ({error}). Save it as UTF-8, or pass --encoding."
         ) from error
-
-
-def bounded_lines(file: io.TextIOBase | Any, name: str) -> Iterator[str]:
-    while line := file.readline(MAX_ROW_CHARACTERS + 1):
-        if len(line) > MAX_ROW_CHARACTERS:
-            raise TextClfError(f"{name} has a line of over {MAX_ROW_CHARACTERS:,} characters, which is the limit.")
-        yield line.lstrip("\ufeff")
 
 
 def read_records(path: Path, encoding: str, wanted: Collection[str]) -> Iterator[list[str]]:

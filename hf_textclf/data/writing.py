@@ -5,7 +5,7 @@ import datetime
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,22 +33,23 @@ def write_table(path: StrPath, columns: list[str], batches: Batches, types: Iter
         _WRITERS[suffix](scratch, columns, batches, suffix=suffix, types=list(types))
 
 
-def _inert(cell: Any) -> str:
-    """Spreadsheets take a leading apostrophe to mean "this is text"."""
-    text = cell_text(cell)
-    return f"'{text}" if _FORMULA.match(text) else text
+def _inert(cells: Sequence[Any]) -> Sequence[Any]:
+    """A column's cells, none of which can run. Spreadsheets take a leading apostrophe to mean "this is text"."""
+    kinds = set(map(type, cells))
+    if kinds == {str} and _FORMULA_STARTS.isdisjoint([cell[:1] for cell in cells]):
+        return cells
+    if kinds == {float} and math.isfinite(sum(cells)):
+        return cells
+    return [f"'{text}" if _FORMULA.match(text) else text for text in map(cell_text, cells)]
 
 
 def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix: str, **_: Any) -> None:
-    # Without the byte-order mark, Excel reads the file in the system's code page.
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        file.write("\ufeff")  # without it, Excel reads the file in the system's code page
         writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
-        writer.writerow(map(_inert, columns))
+        writer.writerow(_inert(columns))
         for rows in batches:
-            writer.writerows(
-                [cell if type(cell) is str and cell[:1] not in _FORMULA_STARTS else _inert(cell) for cell in row]
-                for row in rows
-            )
+            writer.writerows(zip(*map(_inert, zip(*rows, strict=True)), strict=True))
 
 
 def _write_json(path: Path, columns: list[str], batches: Batches, *, suffix: str, **_: Any) -> None:

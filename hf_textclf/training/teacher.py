@@ -100,7 +100,7 @@ def fine_tune(
     model.get_input_embeddings().requires_grad_(False)  # most of a small encoder's weights, and little of its gain
     targets: NDArray[Any] = training.targets.astype(np.float32 if training.labels.kind == "multi" else np.int64)
     ids = tokenizer(training.texts(), truncation=True, max_length=_MAX_LENGTH)["input_ids"]
-    steps_per_epoch = math.ceil(len(training) / 32)
+    size, steps_per_epoch = model.num_parameters(only_trainable=True), math.ceil(len(training) / 32)
     # A fresh head over many classes needs more steps than a handful of epochs give.
     epochs = epochs or min(20, max(3, math.ceil((400 + 20 * len(training.labels.names)) / steps_per_epoch)))
     arguments = training_arguments(
@@ -108,11 +108,7 @@ def fine_tune(
         options,
         batch_size=32,
         num_train_epochs=epochs,
-        learning_rate=2e-4
-        if model.num_parameters(only_trainable=True) < 15_000_000
-        else 1e-4
-        if model.num_parameters(only_trainable=True) < 30_000_000
-        else 4e-5,
+        learning_rate=2e-4 if size < 15_000_000 else 1e-4 if size < 30_000_000 else 4e-5,
         warmup_steps=0.1,
         weight_decay=0.01,
         train_sampling_strategy="group_by_length",
