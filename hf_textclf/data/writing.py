@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import io
 import json
 import math
 import re
@@ -84,7 +85,8 @@ def _write_workbook(path: Path, columns: list[str], batches: Batches, **_: Any) 
     import xlsxwriter
     from xlsxwriter.exceptions import FileCreateError
 
-    book = xlsxwriter.Workbook(path, {"constant_memory": True, "remove_timezone": True, "use_zip64": True})
+    packed = io.BytesIO()  # a zip file that meets a full disk prints a traceback of its own
+    book = xlsxwriter.Workbook(packed, {"constant_memory": True, "remove_timezone": True, "use_zip64": True})
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
     sheet.set_column(0, len(columns) - 1, 20)
@@ -116,6 +118,7 @@ def _write_workbook(path: Path, columns: list[str], batches: Batches, **_: Any) 
                 write_row(number, row)
     except FileCreateError as error:
         raise OSError(str(error)) from error
+    path.write_bytes(packed.getbuffer())
 
 
 _WRITERS: dict[str, Any] = {

@@ -76,6 +76,8 @@ def model_card(checkpoint: Checkpoint) -> str:
 
 def card_for_repo(text: str, repo_id: str, examples: Sequence[str] = (), license: str | None = None) -> str:
     """A saved card, edits and all, with its snippets naming the repo."""
+    if text.count("---") < 2:
+        raise ValueError("the card has lost its front matter")
     card = ModelCard(re.sub('^model_id = ".*', lambda _: f'model_id = "{repo_id}"', text, flags=re.MULTILINE))
     if examples:
         card.data["widget"] = _widget(examples)

@@ -13,7 +13,7 @@ from ..log import logger
 from ..runtime.checkpoint import model_file, reading
 from ..runtime.classifier import TextClassifier, as_classifier
 from .card import card_for_repo, model_card
-from .saving import CARD, MODEL_FILES
+from .saving import CARD, CODE_FILES, MODEL_FILES
 from .space import space_files
 
 _UNTOUCHED = "The local model is unchanged."
@@ -42,6 +42,7 @@ def push(
     files: dict[str, Path | bytes] = {
         name: path for name in MODEL_FILES if (path := model_file(classifier.folder, name)).is_file()
     }
+    files |= CODE_FILES  # others will run it, so it comes from the package, whatever became of the folder's copy
     # Trainer writes a card of its own, which may name local paths, so only ours is kept.
     card = model_file(classifier.folder, CARD)
     ours = card.is_file() and classifier.report

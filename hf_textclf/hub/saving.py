@@ -4,6 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
+from .. import models
 from ..evaluation.confusion import confusion_svg
 from ..runtime.checkpoint import CONFIG, REPORT, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS, Checkpoint
 from ..runtime.text_rules import PAD, UNKNOWN
@@ -11,20 +12,9 @@ from ..third_party import quiet
 from .card import CONFUSION, model_card
 
 CARD = "README.md"
-_CODE = (
-    "configuration_textclf convolution layers modeling_textclf segmentation sequences specification tokenization_mecab"
-)
+CODE_FILES = {path.name: path for path in Path(models.__file__).parent.glob("[a-z]*.py")}
 # Everything that we write, and all that we ever upload.
-MODEL_FILES = (
-    CONFIG,
-    WEIGHTS,
-    TOKENIZER,
-    TOKENIZER_CONFIG,
-    REPORT,
-    CARD,
-    CONFUSION,
-    *(f"{name}.py" for name in _CODE.split()),
-)
+MODEL_FILES = (CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, REPORT, CARD, CONFUSION, *sorted(CODE_FILES))
 
 
 def save_model(checkpoint: Checkpoint, folder: Path) -> None:

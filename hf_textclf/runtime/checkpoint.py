@@ -98,7 +98,7 @@ def locate(name_or_path: StrPath, **hub_options: Any) -> Path:
     from ..hub_errors import explaining_hub_errors
 
     with explaining_hub_errors(f"{name} is not a local folder, and could not be downloaded"):
-        return Path(snapshot_download(name, allow_patterns=[*_READ, "README.md", "*.svg", "*.py"], **hub_options))
+        return Path(snapshot_download(name, allow_patterns=[*_READ, "README.md", "*.svg"], **hub_options))
 
 
 def read_checkpoint(folder: Path, name: str) -> Checkpoint:

@@ -83,7 +83,7 @@ def _copies(rows: Examples) -> list[NDArray[np.int64]]:
 
 
 def _suspects(rows: Examples, texts: list[str], options: TrainingOptions) -> list[dict[str, Any]]:
-    """The rows that get another answer than their label. Suspicion is 1 less the probability of that label."""
+    """The rows that get another answer than their label. Suspicion is that answer's share of the two's probability."""
     # Short runs: they cost less, and have less time to learn the wrong labels by heart.
     usual = options.for_rows(len(rows))
     options = replace(usual, refit=False, epochs=options.epochs or max(2, (usual.epochs or 0) * 3 // 8))
@@ -95,7 +95,8 @@ def _suspects(rows: Examples, texts: list[str], options: TrainingOptions) -> lis
     if rows.labels.kind == "multi":
         suspicion, suggested = np.abs(probabilities - rows.targets).max(axis=1), probabilities > 0.5
     else:
-        suspicion, suggested = 1 - probabilities[np.arange(len(rows)), rows.targets], probabilities.argmax(axis=1)
+        given, best = probabilities[np.arange(len(rows)), rows.targets], probabilities.max(axis=1)
+        suspicion, suggested = best / (best + given), probabilities.argmax(axis=1)
     disputed = np.flatnonzero((suggested != rows.targets).reshape(len(rows), -1).any(axis=1))
     return [
         {

@@ -114,7 +114,7 @@ def fit(
 
 
 def _schedule_for_soft_rows(options: TrainingOptions, labelled: int, soft: list[Chunk]) -> dict[str, Any]:
-    """With many more rows to an epoch, batches grow; and the teacher's labels already regularise."""
+    """With many more rows to an epoch, batches grow."""
     growth = 1 + sum(len(targets) for _, targets in soft) / labelled
     assert options.batch_size is not None
     return {"batch_size": options.batch_size * (4 if growth > 8 else 2 if growth > 3 else 1)}

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -43,6 +44,20 @@ def test_stdin_is_answered_line_by_line_and_a_closed_pipe_is_no_error(router):
         running.stdin.write("more\n")
         running.stdin.close()
         assert (running.stderr.read(), running.wait()) == ("", 141)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_a_stopped_prediction_leaves_the_old_file(router, tmp_path, stop):
+    (output := tmp_path / "out.csv").write_text("precious")
+    arguments = [sys.executable, "-m", "hf_textclf", "predict", router.folder, "--output", output]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as running:
+        running.stdin.write(b"some words\n" * 200_000)  # returns once most of it has been read, and rows written
+        running.stdin.flush()
+        assert any(path.stat().st_size for path in tmp_path.glob(".*.partial"))
+        running.send_signal(stop)
+        assert b"Traceback" not in running.stderr.read()
+    assert output.read_text() == "precious"
+    assert len(list(tmp_path.iterdir())) == 1 + (stop == signal.SIGKILL)
 
 
 def test_explain_as_json_and_in_colour(router, command, monkeypatch):

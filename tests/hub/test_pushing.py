@@ -37,6 +37,7 @@ def files_of(folder):
 
 def test_every_way_of_pushing_gives_a_repo_that_loads_by_id(hub, router, tmp_path):
     folder = shutil.copytree(router.folder, tmp_path / "model")
+    (folder / "layers.py").write_text("SECRET")
     (folder / ".env").write_text("SECRET")
     (folder / "tickets.csv").write_text("SECRET")
     script = f"""
@@ -52,7 +53,7 @@ assert type(t.AutoModelForSequenceClassification.from_pretrained("me/ours")) is 
     python("-c", script, env=hub.env())
     ours = hub.repos["models", "me/ours"]
     assert (ours.private, len(ours.commits)) == (True, 2)
-    assert set(files_of(router.folder)) == set(ours.files) <= set(MODEL_FILES)
+    assert set(files_of(router.folder)) <= set(ours.files) == set(MODEL_FILES)
     assert ours.files["model.safetensors"] in hub.blobs.values()
     assert not any(
         secret.encode() in content for content in ours.files.values() for secret in (TOKEN, "SECRET", str(tmp_path))

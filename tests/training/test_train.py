@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from support import QUICK, ROOT, SAMPLES, python, sample
 
-import hf_textclf
 from hf_textclf import TextClassifier, TextClfError, train
 from hf_textclf.training import teacher
 from hf_textclf.training.options import OPTIMIZERS, resolve_options
@@ -206,23 +205,16 @@ def test_a_ready_classifier_teaches_what_the_labels_cannot(router, tmp_path):
 
 
 def test_two_processes_train_one_model(tmp_path):
-    options = ["--embeddings", "none", "--epochs", "6", "--no-ngrams", "--json", "--output-dir", tmp_path / "model"]
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node",
-        "2",
-        "--rdzv-backend",
-        "c10d",
-        "--rdzv-endpoint",
-        "127.0.0.1:0",
-        "--local-addr",
-        "127.0.0.1",
-    ]
-    done = python(
-        *launch, "-m", "hf_textclf", "train", SAMPLES / "support_ja.csv", *options, env={"GLOO_SOCKET_IFNAME": "lo"}
+    options = {"embeddings": "none", "epochs": 6, "ngrams": False}
+    (tmp_path / "run.py").write_text(
+        "import torch, hf_textclf\n"
+        f"model = hf_textclf.train({str(SAMPLES / 'support_ja.csv')!r}, {str(tmp_path / 'model')!r}, **{options})\n"
+        "checksum = model.checkpoint.tensors['classifier.weight'].sum()\n"
+        "print(f'{torch.distributed.get_world_size()}:{checksum} ', end='')"
     )
+    launch = "-m torch.distributed.run --nproc-per-node 2 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0"
+    done = python(*launch.split(), "--local-addr", "127.0.0.1", tmp_path / "run.py", env={"GLOO_SOCKET_IFNAME": "lo"})
+    model, single = TextClassifier.from_pretrained(tmp_path / "model"), train(sample("ja"), tmp_path / "one", **options)
+    assert done.stdout.split() == [f"2:{model.checkpoint.tensors['classifier.weight'].sum()}"] * 2
     assert done.stderr.count("Saved to") == 1
-    single = hf_textclf.train(sample("ja"), tmp_path / "single", embeddings="none", epochs=6, ngrams=False)
-    assert json.loads(done.stdout)["accuracy"] == pytest.approx(single.report["scores"]["accuracy"], abs=0.12)
-    assert accuracy(TextClassifier.from_pretrained(tmp_path / "model"), sample("ja")) > 0.8
+    assert model.report["scores"]["accuracy"] == pytest.approx(single.report["scores"]["accuracy"], abs=0.12)
