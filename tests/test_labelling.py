@@ -1,6 +1,7 @@
 import csv
 import datetime
 import json
+from functools import partial
 
 import openpyxl
 import pandas as pd
@@ -63,7 +64,8 @@ def test_no_cell_can_run_as_a_formula(router, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "write", "read"), [("xlsx", "to_excel", pd.read_excel), ("parquet", "to_parquet", pd.read_parquet)]
+    ("suffix", "write", "read"),
+    [("xlsx", "to_excel", partial(pd.read_excel, engine="openpyxl")), ("parquet", "to_parquet", pd.read_parquet)],
 )
 def test_typed_files_keep_their_types(tagger, tmp_path, suffix, write, read):
     frame = pd.DataFrame(

@@ -1,7 +1,8 @@
 """A checkpoint folded into tables.
 
 An embedding followed by a convolution, or by an LSTM's input projection, is linear. So its result is computed once
-for each token of the vocabulary, and kept as 16-bit integers: 8 bits move probabilities by more than 0.002.
+for each token of the vocabulary. A convolution's table holds 16-bit integers, which halves what a window reads. An
+LSTM's stays float32, because the recurrence can magnify a rounding error a thousandfold.
 """
 
 import math
@@ -82,10 +83,9 @@ class _FoldedLstm:
                 checkpoint.weights(f"{stream}.lstms.{direction}.{part}_l0")
                 for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
             )
-            table = _aligned_table(streams_of(config)[stream][0], len(inputs))
-            affine = np.stack([_fold(vectors, inputs.T[:, None], table[:, None]), biases[0] + biases[1]])
+            table = np.ascontiguousarray(inputs.T) if vectors is None else vectors @ inputs.T
             self._directions.append(
-                (table, affine, recurrent, bool(direction), kernels.POOLING_CODES[config["pooling"]])
+                (table, biases[0] + biases[1], recurrent, bool(direction), kernels.POOLING_CODES[config["pooling"]])
             )
 
     def __call__(self, tokens: Tokens) -> Floats:

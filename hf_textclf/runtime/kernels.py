@@ -117,16 +117,15 @@ def _sigmoid(x: Any) -> Any:
 
 @kernel
 def lstm(
-    ids: Any, offsets: Any, order: Any, table: Any, affine: Any, recurrent: Any, backward: bool, pooling: int
+    ids: Any, offsets: Any, order: Any, table: Any, bias: Any, recurrent: Any, backward: bool, pooling: int
 ) -> Any:
     """One pooled direction: (texts, size). `order` lists the texts from longest to shortest.
 
-    table, (vocabulary, 4 * size) int16, is each token's input to the gates; affine holds its scale and the bias.
+    table, (vocabulary, 4 * size), is each token's input to the gates.
     """
     size = recurrent.shape[1]
     features = np.zeros((len(order), size), dtype=np.float32)
     gates = np.empty((_LSTM_ROWS, 4 * size), dtype=np.float32)
-    scale = affine[0]
     for block in range(0, len(order), _LSTM_ROWS):
         texts = order[block : block + _LSTM_ROWS]
         hidden, cells = np.zeros((len(texts), size), np.float32), np.zeros((len(texts), size), np.float32)
@@ -134,12 +133,12 @@ def lstm(
         for step in range(offsets[texts[0] + 1] - offsets[texts[0]]):
             while offsets[texts[active - 1] + 1] - offsets[texts[active - 1]] <= step:
                 active -= 1
-            _multiply(hidden[:active], recurrent, affine[1], gates)
+            _multiply(hidden[:active], recurrent, bias, gates)
             for row in range(active):
                 start, end = offsets[texts[row]], offsets[texts[row] + 1]
                 gate, inputs = gates[row], table[ids[end - 1 - step if backward else start + step]]
                 for i in range(4 * size):
-                    gate[i] += np.float32(inputs[i]) * scale[i]
+                    gate[i] += inputs[i]
                 state, cell, pooled = hidden[row], cells[row], features[texts[row]]
                 forget, candidate, output = gate[size:], gate[2 * size :], gate[3 * size :]
                 for i in range(size):

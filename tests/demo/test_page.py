@@ -82,7 +82,8 @@ def test_on_a_japanese_phone(visit, tmp_path):
     page.click("#label-sheet")
     with page.expect_download() as download:
         page.click("#download a[download]")
-    assert pd.read_excel(download.value.path(), engine="openpyxl")[["id", "label"]].values.tolist() == [
+    labelled = pd.read_excel(download.value.path(), engine="openpyxl")
+    assert labelled[["id", "label"]].values.tolist() == [
         [7, "解約"],
         [8, "返品"],
     ]
