@@ -111,7 +111,7 @@ def _fold(vectors: Floats | None, weight: Floats, table: NDArray[np.int16]) -> F
     The scale keeps any sum over the taps within 16 bits. Without `vectors`, the input is one-hot.
     """
     scale = np.empty(weight.shape[2], dtype=np.float32)
-    step = max(16, 128 // weight.shape[1])  # a few outputs at a time keeps the floats small
+    step = max(16, 64 // weight.shape[1])  # a few outputs at a time keeps the floats small
     for start in range(0, len(scale), step):
         outputs = slice(start, start + step)
         block = np.ascontiguousarray(weight[:, :, outputs])
