@@ -55,6 +55,9 @@ def median_seconds(jobs: dict[str, Callable[[], Any]], budget: float = 3.0) -> d
                 continue
             if not times[name]:
                 job()  # warm up
+            time.sleep(
+                0.2
+            )  # the last job's BLAS or OpenMP threads spin for a while, and would take a core from this one
             until = time.perf_counter() + budget / 5
             while (start := time.perf_counter()) < until:
                 job()

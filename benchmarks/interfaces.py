@@ -102,7 +102,7 @@ def measure(corpus: Path, scratch: Path, options: argparse.Namespace) -> Iterato
     yield from rates(
         texts, {"demo, the test file": lambda: client.predict(handle_file(table), api_name="/label_sheet")}
     )
-    page.close()
+    page.close(verbose=False)
 
     yield from processes(folder, rivals["model2vec"], texts[0], scratch)
     yield from networks("CNN", model, texts, scratch)

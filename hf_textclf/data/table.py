@@ -32,7 +32,7 @@ class Table:
         self.sample = [cells for _, cells in head]
         self.rows = chain(head, self.rows)
 
-    def batches(self, size: int = 4096) -> Iterator[tuple[list[int], list[list[Any]]]]:
+    def batches(self, size: int = 1024) -> Iterator[tuple[list[int], list[list[Any]]]]:
         while batch := list(islice(self.rows, size)):
             yield [number for number, _ in batch], [cells for _, cells in batch]
 
