@@ -159,6 +159,7 @@ def _encode(points: Any, lengths: Any, table: Any, trie: Any, unknown_score: int
     ids = np.empty(room, dtype=np.int32)
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     skipped = np.empty(len(lengths), dtype=np.int64)
+    longer_paths = max(3 * top_score, unknown_score + top_score)  # the most that any other kind of path can score
     read = count = skips = 0
     for row, length in enumerate(lengths):
         size = _normalize(points[read : read + length], table, text)
@@ -177,11 +178,33 @@ def _encode(points: Any, lengths: Any, table: Any, trie: Any, unknown_score: int
             if piece and score >= 2 * top_score:  # then no two pieces can beat it
                 ids[np.uint64(count)] = piece
                 count += 1
+            elif not piece and count + 2 <= full and _two_pieces(text, start, end, trie, longer_paths, ids, count):
+                count += 2
             else:
                 count += _best_pieces(text[start:end], trie, unknown_score, top_score, paths, ids[count:full])
             start = end
         offsets[row + 1] = count
     return ids[:count], offsets, skipped[:skips]
+
+
+@kernel
+def _two_pieces(text: Any, start: int, end: int, trie: Any, to_beat: int, out: Any, at: int) -> bool:
+    """Most other short words are two pieces, which takes a third of the lookups to find. Writes them at `at`."""
+    head, found = np.uint64(0), False
+    for cut in range(start + 1, end if end - start < 24 else 0):
+        head = _extended(head, text[np.uint64(cut - 1)])
+        slot = _slot(trie, head)
+        first, first_score = _piece_and_score(trie[slot, 1])
+        if not trie[slot, 0]:
+            break
+        if first:
+            tail = np.uint64(0)
+            for index in range(np.uint64(cut), np.uint64(end)):
+                tail = _extended(tail, text[index])
+            second, second_score = _piece_and_score(trie[_slot(trie, tail), 1])
+            if second and first_score + second_score > to_beat:
+                out[at], out[at + 1], to_beat, found = first, second, first_score + second_score, True
+    return found
 
 
 @kernel
