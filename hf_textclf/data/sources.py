@@ -1,12 +1,12 @@
 """The one way in for data: a path, a Hub dataset id, a `Dataset` or a DataFrame becomes a `Table`."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..errors import TextClfError, first_line
 from ..log import listed
+from ..runtime.checkpoint import HUB_ID
 from . import formats
 from .options import ReadOptions
 from .table import Table
@@ -22,7 +22,7 @@ _DATA_SUFFIXES = _DELIMITED | _WORKBOOKS | _JSON | {".parquet", ".txt"}
 def is_hub_id(source: Source) -> bool:
     return (
         isinstance(source, str)
-        and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source, re.ASCII) is not None
+        and HUB_ID.fullmatch(source) is not None
         and Path(source).suffix.lower() not in _DATA_SUFFIXES
         and not Path(source).exists()
     )

@@ -72,6 +72,10 @@ def check_destination(repo_id: str, *, public: bool, token: str | None = None, r
             private = HfApi(token=token).repo_info(repo_id, repo_type=repo_type).private
         except RepositoryNotFoundError:
             return
+    _refuse_unasked_public(repo_id, repo_type, bool(private), public)
+
+
+def _refuse_unasked_public(repo_id: str, repo_type: str, private: bool, public: bool) -> None:
     if not private and not public:
         raise TextClfError(
             f"The {repo_type} {repo_id} exists and is public. Pass --public to publish there, or choose another id."
@@ -85,8 +89,8 @@ def _create(repo_id: str, repo_type: str, public: bool, token: str | None) -> tu
         sdk = "gradio" if repo_type == "space" else None
         url = api.create_repo(repo_id, repo_type=repo_type, private=not public, exist_ok=True, space_sdk=sdk)
         # Again, under the full id: `private` is ignored for a repo that already exists.
-        check_destination(url.repo_id, public=public, token=token, repo_type=repo_type)
         private = bool(api.repo_info(url.repo_id, repo_type=repo_type).private)
+    _refuse_unasked_public(url.repo_id, repo_type, private, public)
     if private and public:
         logger.warning(f"{url.repo_id} was private and stays so. Make it public in its settings on the Hub.")
     return url.repo_id, str(url), private

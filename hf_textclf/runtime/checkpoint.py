@@ -27,6 +27,7 @@ CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG = (
 REPORT = "training_report.json"
 # A finished model waits in this subfolder while its files move into place, one by one.
 INCOMING = ".incoming"
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _READ = (CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, REPORT)
 
 
@@ -91,7 +92,7 @@ def locate(name_or_path: StrPath, **hub_options: Any) -> Path:
     path, name = Path(name_or_path).expanduser(), os.fspath(name_or_path)
     if path.is_dir():
         return path
-    if path.exists() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII):
+    if path.exists() or not HUB_ID.fullmatch(name):
         raise TextClfError(f"{name} is neither a model folder nor a Hub id (owner/name).")
     from huggingface_hub import snapshot_download
 

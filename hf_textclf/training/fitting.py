@@ -54,7 +54,7 @@ def fit(
     soft: list[Chunk] = [] if start is None else rehearsal_rows(start, training, options.seed)
     if options.teacher:
         soft += teacher_rows(training, validation, unlabelled, vocabulary, limit, options, folder / "teacher")
-        options = replace(options, **_schedule_for_soft_rows(options, len(training), soft))
+        options = replace(options, batch_size=_grown_batch_size(options, len(training), soft))
 
     def rows_of(chosen: Examples) -> TokenRows:
         # One token past the limit, which the model drops, shows which rows are cut.
@@ -113,11 +113,11 @@ def fit(
     return Fitted(checkpoint, history, blend.probabilities.astype(np.float32), vocabulary.origin)
 
 
-def _schedule_for_soft_rows(options: TrainingOptions, labelled: int, soft: list[Chunk]) -> dict[str, Any]:
+def _grown_batch_size(options: TrainingOptions, labelled: int, soft: list[Chunk]) -> int:
     """With many more rows to an epoch, batches grow."""
     growth = 1 + sum(len(targets) for _, targets in soft) / labelled
     assert options.batch_size is not None
-    return {"batch_size": options.batch_size * (4 if growth > 8 else 2 if growth > 3 else 1)}
+    return options.batch_size * (4 if growth > 8 else 2 if growth > 3 else 1)
 
 
 def _assemble(model: Any, vocabulary: Vocabulary, ngram_model: ngrams.NgramModel | None, blend: Blend) -> Checkpoint:
