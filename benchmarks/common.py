@@ -15,8 +15,8 @@ from typing import Any
 from rivals import CACHE, RIVALS, distilled_table
 
 import hf_textclf
-from hf_textclf.data.examples import load_examples
-from hf_textclf.data.scripts import is_japanese
+from hf_textclf.tables.examples import load_examples
+from hf_textclf.vocabulary.scripts import is_japanese
 
 logging.getLogger("hf_textclf").setLevel(logging.ERROR)
 

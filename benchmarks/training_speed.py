@@ -14,8 +14,8 @@ from common import print_table
 from torch import Tensor, nn
 
 import hf_textclf
-from hf_textclf.data.examples import Examples, load_examples
 from hf_textclf.runtime.torch_network import TorchNetwork
+from hf_textclf.tables.examples import Examples, load_examples
 from hf_textclf.third_party import quiet
 from hf_textclf.training.building import build_model
 from hf_textclf.training.options import resolve_options

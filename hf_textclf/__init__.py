@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 from .errors import TextClfError
 
 if TYPE_CHECKING:
-    from .data.vector_training import train_vectors
-    from .data.vectors import similar_words
     from .demo.launching import launch_demo
     from .evaluation.evaluating import evaluate
     from .exporting import export_onnx
@@ -24,6 +22,8 @@ if TYPE_CHECKING:
     from .training.comparing import compare
     from .training.running import train
     from .training.searching import search
+    from .vocabulary.vector_training import train_vectors
+    from .vocabulary.vectors import similar_words
 
 __version__ = "0.1.0"
 
@@ -38,9 +38,9 @@ _MODULES = {
     "predict_file": "labelling",
     "push": "hub.pushing",
     "search": "training.searching",
-    "similar_words": "data.vectors",
+    "similar_words": "vocabulary.vectors",
     "train": "training.running",
-    "train_vectors": "data.vector_training",
+    "train_vectors": "vocabulary.vector_training",
     **{
         f"Text{network}{part}": "models.modeling_textclf"  # which registers them with the Auto classes
         for network in ("Cnn", "Lstm", "CnnLstm")

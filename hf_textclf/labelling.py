@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .data.columns import choose_text_columns, texts_of
-from .data.labels import TAG_JOINER
-from .data.options import ReadOptions
-from .data.sources import Source, open_table
-from .data.writing import check_output_path, write_table
 from .errors import TextClfError
 from .files import StrPath, refuse_to_overwrite
 from .log import logger, progress
 from .runtime.classifier import TextClassifier, as_classifier
+from .tables.columns import choose_text_columns, texts_of
+from .tables.labels import TAG_JOINER
+from .tables.options import ReadOptions
+from .tables.sources import Source, open_table
+from .tables.writing import check_output_path, write_table
 
 
 def answer_columns(classifier: TextClassifier, texts: list[str], top_k: int = 1) -> dict[str, list[Any]]:

@@ -72,9 +72,9 @@ def random_checkpoint(tokenizer_json, model_type="text-cnn", seed=0, **settings)
     from transformers import AutoConfig, AutoModelForSequenceClassification
 
     from hf_textclf import TextCnnConfig  # noqa: F401 - registers the classes
-    from hf_textclf.data.tokenizer_building import pieces_of
-    from hf_textclf.data.vocabulary import spell
     from hf_textclf.runtime.checkpoint import Checkpoint
+    from hf_textclf.vocabulary.tokenizer_building import pieces_of
+    from hf_textclf.vocabulary.vocabulary import spell
 
     pieces = pieces_of(tokenizer_json)
     characters, spellings = spell(pieces, 16)

@@ -10,8 +10,8 @@ from support import ROOT, python, sample, without
 
 import hf_textclf
 from hf_textclf.cli.parser import parse
-from hf_textclf.data.vectors import load_vectors
 from hf_textclf.training.options import TrainingOptions
+from hf_textclf.vocabulary.vectors import load_vectors
 
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # These need the Hub, a browser, a transformer or a public corpus. Other tests run them; here they are only parsed.
@@ -44,7 +44,7 @@ def desk(router, tmp_path, monkeypatch):
 def test_examples_run(page, desk, command, monkeypatch):
     hf_textclf.train_vectors("archive.txt", "table.bin", size=16)
     table, for_rows, names = load_vectors("table.bin"), TrainingOptions.for_rows, {}
-    monkeypatch.setattr("hf_textclf.data.pretrained_tables.load_table", lambda _: table)
+    monkeypatch.setattr("hf_textclf.vocabulary.pretrained_tables.load_table", lambda _: table)
     monkeypatch.setattr(TrainingOptions, "for_rows", lambda *given: replace(for_rows(*given), epochs=1, batch_size=64))
     for language, code in blocks(page):
         if language == "python" and "import ray" not in code:

@@ -6,8 +6,8 @@ from dataclasses import fields
 from typing import Any, NoReturn, get_args
 
 from .. import __version__
-from ..data.options import ReadOptions
 from ..errors import TextClfError
+from ..tables.options import ReadOptions
 from ..training.options import TOKEN_KINDS, TrainingOptions, flag
 from ..training.presets import PRESETS
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import hf_textclf as api
 
-from ..data.options import ReadOptions
 from ..errors import TextClfError
 from ..limits import MAX_TEXT_CHARACTERS, text_too_long
 from ..log import results, silenced
+from ..tables.options import ReadOptions
 from . import display
 from .parser import parse_option_set
 
@@ -33,8 +33,8 @@ def predict(
     as_json: bool = False,
     **reading: Any,
 ) -> None:
-    from ..data.table import Table
     from ..labelling import LabelledTable, answer_columns
+    from ..tables.table import Table
 
     if texts and data:
         raise TextClfError("Give texts or --input, not both.")

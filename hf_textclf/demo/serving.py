@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..data.options import ReadOptions
-from ..data.sources import open_table
-from ..data.table import Row
 from ..errors import TextClfError
 from ..labelling import predict_file
 from ..runtime.classifier import TextClassifier
+from ..tables.options import ReadOptions
+from ..tables.sources import open_table
+from ..tables.table import Row
 from .words import MAX_MEGABYTES, MAX_ROWS
 
 UPLOAD_SUFFIXES = [".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".txt"]

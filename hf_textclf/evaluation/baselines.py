@@ -9,9 +9,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from ..data.examples import Examples
-from ..data.scripts import is_japanese
+from ..tables.examples import Examples
 from ..third_party import quiet
+from ..vocabulary.scripts import is_japanese
 
 _MOST_ROWS, _MOST_CHARACTERS = 50_000, 10_000_000
 

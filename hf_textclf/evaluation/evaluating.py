@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
-from ..data.examples import Examples, load_examples
-from ..data.labels import LabelSet, label_key
-from ..data.options import ReadOptions
-from ..data.sources import Source
 from ..errors import TextClfError
 from ..files import StrPath, write_text
 from ..log import listed, logger
 from ..runtime.classifier import TextClassifier, as_classifier
+from ..tables.examples import Examples, load_examples
+from ..tables.labels import LabelSet, label_key
+from ..tables.options import ReadOptions
+from ..tables.sources import Source
 from .metrics import Scores, predictions_from, probabilities_of, score_predictions, score_probabilities
 
 _SIGNIFICANCE = 0.05

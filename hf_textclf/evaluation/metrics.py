@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from ..data.examples import Examples
 from ..runtime.classifier import TextClassifier
 from ..runtime.decisions import Decisions
+from ..tables.examples import Examples
 from ..third_party import quiet
 
 Scores = dict[str, Any]

@@ -9,9 +9,9 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from ..data.examples import Examples
 from ..runtime.classifier import TextClassifier
 from ..runtime.explaining import cut_at_spans
+from ..tables.examples import Examples
 from . import charts, tables
 from .confusion import commonest_confusions, confusion_svg
 from .metrics import Scores, confidence_and_outcome, predictions_from, reliability

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.examples import Examples
-from ..data.sources import Source
-from ..data.splits import fold_numbers
-from ..data.writing import check_output_path, write_table
 from ..files import StrPath, refuse_to_overwrite
 from ..log import progress
+from ..tables.examples import Examples
+from ..tables.sources import Source
+from ..tables.splits import fold_numbers
+from ..tables.writing import check_output_path, write_table
 from .comparing import trial
 from .loading import load_test_examples, load_training_examples, split_options
 from .options import TrainingOptions, resolve_options

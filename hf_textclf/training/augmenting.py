@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.vocabulary import Vocabulary
 from ..runtime.text_rules import UNKNOWN_ID, WORD_START
+from ..vocabulary.vocabulary import Vocabulary
 
 _NEIGHBOURS = 15
 

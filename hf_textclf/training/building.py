@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..data.examples import Examples
-from ..data.vocabulary import Vocabulary, build_vocabulary, pretrained_vectors, spell, starting_table
 from ..errors import TextClfError
 from ..models import modeling_textclf as modeling
+from ..tables.examples import Examples
+from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, pretrained_vectors, spell, starting_table
 from .options import TrainingOptions
 
 _MODEL_CLASSES: dict[str, Any] = {

@@ -10,9 +10,6 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..data.examples import Examples
-from ..data.sources import Source
-from ..data.splits import fold_numbers, hold_out
 from ..errors import TextClfError
 from ..evaluation import charts
 from ..evaluation.baselines import tfidf_predictions
@@ -20,6 +17,9 @@ from ..evaluation.metrics import predictions_from, probabilities_of, score_predi
 from ..files import StrPath
 from ..log import logger, silenced
 from ..runtime.classifier import TextClassifier
+from ..tables.examples import Examples
+from ..tables.sources import Source
+from ..tables.splits import fold_numbers, hold_out
 from .fitting import Fitted, fit
 from .loading import load_test_examples, load_training_examples, split_options
 from .options import TrainingOptions, resolve_options

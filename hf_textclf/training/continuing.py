@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data import tokenizer_building as building
-from ..data.examples import Examples
-from ..data.vocabulary import Vocabulary, build_vocabulary, spell
 from ..log import listed, logger
 from ..runtime.classifier import TextClassifier
 from ..runtime.text_rules import UNKNOWN_ID
 from ..runtime.tokenizing import Tokens
 from ..runtime.torch_network import torch_model
+from ..tables.examples import Examples
+from ..vocabulary import tokenizer_building as building
+from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, spell
 from .building import label_settings
 from .options import TrainingOptions
 from .rows import Chunk

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.examples import Examples
-from ..data.vocabulary import Vocabulary
 from ..errors import TextClfError
 from ..log import logger
 from ..runtime.checkpoint import Checkpoint
 from ..runtime.classifier import TextClassifier
 from ..runtime.torch_network import TorchNetwork
+from ..tables.examples import Examples
 from ..third_party import quiet
+from ..vocabulary.vocabulary import Vocabulary
 from . import ngrams
 from .building import build_model, class_weights
 from .calibration import Blend, fit_blend, fit_cutoffs, fit_threshold

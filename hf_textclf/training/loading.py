@@ -3,12 +3,12 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from ..data.examples import Examples, NoLabelledRowsError, load_examples, load_texts, text_group
-from ..data.labels import LabelSet
-from ..data.options import ReadOptions
-from ..data.sources import Source, splits_of
 from ..errors import TextClfError
 from ..log import listed, logger
+from ..tables.examples import Examples, NoLabelledRowsError, load_examples, load_texts, text_group
+from ..tables.labels import LabelSet
+from ..tables.options import ReadOptions
+from ..tables.sources import Source, splits_of
 
 _MOST_UNLABELLED = 500_000
 

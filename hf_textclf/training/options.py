@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from ..data.options import option
 from ..errors import TextClfError
 from ..models.specification import ACTIVATIONS, POOLINGS
+from ..tables.options import option
 from .presets import PRESETS
 
 OPTIMIZERS = ("adamw", "adam", "nadam", "sgd", "adadelta", "rmsprop")

@@ -4,11 +4,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..data.examples import Examples
-from ..data.scripts import JAPANESE, LATIN, script_shares
 from ..evaluation import baselines
 from ..evaluation.metrics import probabilities_of, score_predictions, score_probabilities
 from ..runtime.classifier import TextClassifier
+from ..tables.examples import Examples
+from ..vocabulary.scripts import JAPANESE, LATIN, script_shares
 from .calibration import cross_check_threshold
 from .fitting import Fitted
 from .options import TrainingOptions

@@ -9,9 +9,9 @@ import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 
-from ..data.examples import Examples
-from ..data.store import ArrowStore
 from ..runtime.tokenizing import TextTokenizer, Tokens
+from ..tables.examples import Examples
+from ..tables.store import ArrowStore
 
 Chunk = tuple[Tokens, NDArray[Any]]  # targets are label ids, (rows,), or tags or probabilities, (rows, labels)
 

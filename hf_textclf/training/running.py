@@ -7,16 +7,16 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..data.examples import Examples
-from ..data.labels import LabelSet
-from ..data.sources import Source, is_hub_id
-from ..data.splits import hold_out
 from ..errors import TextClfError
 from ..evaluation import tables
 from ..files import StrPath
 from ..hub.pushing import check_destination
 from ..log import logger, results, silenced
 from ..runtime.classifier import TextClassifier, as_classifier
+from ..tables.examples import Examples
+from ..tables.labels import LabelSet
+from ..tables.sources import Source, is_hub_id
+from ..tables.splits import hold_out
 from . import output_folder
 from .fitting import fit
 from .loading import load_test_examples, load_training_examples, load_unlabelled_texts, split_options

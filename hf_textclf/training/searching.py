@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..data.sources import Source
-from ..data.splits import hold_out
 from ..errors import TextClfError
 from ..files import StrPath, write_text
 from ..log import logger
 from ..runtime.classifier import TextClassifier
+from ..tables.sources import Source
+from ..tables.splits import hold_out
 from . import output_folder
 from .comparing import trial
 from .loading import load_test_examples, load_training_examples, split_options

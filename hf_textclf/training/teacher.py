@@ -11,14 +11,14 @@ import torch
 from numpy.typing import NDArray
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer, PrinterCallback, Trainer
 
-from ..data.examples import Examples, text_group
-from ..data.labels import label_key
-from ..data.vocabulary import Vocabulary
 from ..errors import TextClfError, first_line
 from ..files import atomic_path
 from ..hub_errors import explaining_hub_errors
 from ..log import logger, progress
 from ..runtime.tokenizing import Tokens
+from ..tables.examples import Examples, text_group
+from ..tables.labels import label_key
+from ..vocabulary.vocabulary import Vocabulary
 from .augmenting import vary
 from .options import TrainingOptions
 from .rows import Chunk

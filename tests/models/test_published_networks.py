@@ -6,8 +6,8 @@ import torch.nn.functional as F
 from support import sample
 from torch import nn
 
-from hf_textclf.data.examples import load_examples
 from hf_textclf.models.convolution import max_pooled_convolutions
+from hf_textclf.tables.examples import load_examples
 from hf_textclf.training.building import build_model
 from hf_textclf.training.options import resolve_options
 

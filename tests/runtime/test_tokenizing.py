@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support import odd_text, sample
 from tokenizers import Tokenizer
 
-from hf_textclf.data.tokenizer_building import learn_pieces, unigram_json
-from hf_textclf.data.vocabulary import build_vocabulary
 from hf_textclf.runtime.text_rules import TextRules
 from hf_textclf.runtime.tokenizing import TextTokenizer
+from hf_textclf.vocabulary.tokenizer_building import learn_pieces, unigram_json
+from hf_textclf.vocabulary.vocabulary import build_vocabulary
 
 RULES = [TextRules(), TextRules(split_punctuation=True), TextRules(split_punctuation=True, strip_accents=True)]
 

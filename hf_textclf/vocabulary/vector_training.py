@@ -8,10 +8,10 @@ from ..errors import TextClfError, import_extra
 from ..files import StrPath, atomic_path, refuse_to_overwrite
 from ..log import logger
 from ..runtime.text_rules import UNKNOWN_ID
-from .examples import load_texts
-from .options import ReadOptions
+from ..tables.examples import load_texts
+from ..tables.options import ReadOptions
+from ..tables.sources import Source
 from .scripts import is_japanese
-from .sources import Source
 from .vocabulary import build_vocabulary
 
 _VOCABULARY_CHARACTERS = 50_000_000

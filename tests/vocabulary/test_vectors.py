@@ -8,9 +8,9 @@ from support import SAMPLES, sample
 
 import hf_textclf
 from hf_textclf import TextClassifier, TextClfError
-from hf_textclf.data.pretrained_tables import ENGLISH_TABLE, MULTILINGUAL_TABLE
-from hf_textclf.data.vectors import Vectors, load_vectors
-from hf_textclf.data.vocabulary import build_vocabulary, pretrained_vectors
+from hf_textclf.vocabulary.pretrained_tables import ENGLISH_TABLE, MULTILINGUAL_TABLE
+from hf_textclf.vocabulary.vectors import Vectors, load_vectors
+from hf_textclf.vocabulary.vocabulary import build_vocabulary, pretrained_vectors
 
 ENTRIES = [
     (b"cat", [1, 0, 0]),
@@ -69,7 +69,7 @@ def test_unseen_words_keep_their_vectors_and_other_scripts_go(encoder, kind):
 
 
 def test_the_table_is_chosen_by_script(monkeypatch):
-    monkeypatch.setattr("hf_textclf.data.vocabulary.load_vectors", lambda source: source)
+    monkeypatch.setattr("hf_textclf.vocabulary.vocabulary.load_vectors", lambda source: source)
     english, japanese = sample("en").text.tolist(), sample("ja").text.tolist()
     assert pretrained_vectors("auto", [*english, "¯\\_(ツ)_/¯"]) == ENGLISH_TABLE
     assert (

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_textclf import TextClfError
-from hf_textclf.data.examples import load_examples
-from hf_textclf.data.options import ReadOptions
-from hf_textclf.data.splits import fold_numbers, hold_out
+from hf_textclf.tables.examples import load_examples
+from hf_textclf.tables.options import ReadOptions
+from hf_textclf.tables.splits import fold_numbers, hold_out
 
 
 def examples_of(labels, texts=None, **options):

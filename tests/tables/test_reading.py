@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_textclf import TextClfError
-from hf_textclf.data.examples import load_examples
-from hf_textclf.data.options import ReadOptions
+from hf_textclf.tables.examples import load_examples
+from hf_textclf.tables.options import ReadOptions
 
 ROWS = [
     ("①㈱宛の請求", "請求"),

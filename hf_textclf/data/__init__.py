@@ -1,1 +1,0 @@
-"""Users' tables, labels, splits, tokenizers and vectors."""

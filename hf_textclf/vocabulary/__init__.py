@@ -1,0 +1,1 @@
+"""Tokenizers, and the vectors that their tokens start with."""
