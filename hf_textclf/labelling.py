@@ -1,6 +1,7 @@
 """A user's table back, with a label and a score added to every row."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,22 @@ import numpy as np
 from .errors import TextClfError
 from .files import StrPath, refuse_to_overwrite
 from .log import logger, progress
-from .runtime.classifier import TextClassifier, as_classifier
+from .runtime.checkpoint import READ_FILES
+from .runtime.classifier import CutTexts, TextClassifier, as_classifier
 from .tables.columns import choose_text_columns, texts_of
 from .tables.labels import TAG_JOINER
-from .tables.options import ReadOptions
-from .tables.sources import Source, open_table
+from .tables.options import Layout, ReadOptions
+from .tables.sources import Source, open_table, paths_of
 from .tables.writing import check_output_path, write_table
 
 
-def answer_columns(classifier: TextClassifier, texts: list[str], top_k: int = 1) -> dict[str, list[Any]]:
+def answer_columns(
+    classifier: TextClassifier, texts: list[str], top_k: int = 1, cuts: CutTexts | None = None
+) -> dict[str, list[Any]]:
     """`label` and `score` for each text, which are lists for a multi-label model; then `label_2`, `score_2`, ..."""
     if top_k < 1:
         raise TextClfError(f"--top-k is {top_k}; expected at least 1.")
-    probabilities, best = classifier.score(texts)
+    probabilities, best = classifier.score(texts, cuts)
     decisions, rounded = classifier.decisions, probabilities.astype(np.float64).round(4)
     columns = {"label": decisions.answers(probabilities, best), "score": rounded.max(axis=1).tolist()}
     if decisions.multi_label:
@@ -43,16 +47,20 @@ def as_cells(classifier: TextClassifier, answers: dict[str, list[Any]]) -> dict[
     return answers | {name: [TAG_JOINER.join(map(str, cell)) for cell in answers[name]] for name in ("label", "score")}
 
 
+def reading_for(classifier: TextClassifier, reading: ReadOptions) -> ReadOptions:
+    """With the sheet and the columns that the model was trained on."""
+    return replace(reading, earlier=Layout.recorded_in(classifier.report))
+
+
 class LabelledTable:
     """Streams a table's rows with their answers."""
 
     def __init__(self, classifier: TextClassifier, data: Source, top_k: int, reading: ReadOptions) -> None:
         self.classifier, self.top_k = classifier, top_k
+        reading = reading_for(classifier, reading)
         self.table = table = open_table(data, reading, default_split="test")
-        self._text_columns = choose_text_columns(
-            table, reading.text_columns, trained_on=classifier.report.get("text_columns", ())
-        )
-        logger.info(f"{table.name}: text from {' + '.join(repr(table.columns[i]) for i in self._text_columns)}.")
+        self._text_columns = choose_text_columns(table, reading)
+        logger.info(f"{table.name}: {table.describe(text=self._text_columns)}.")
         self.answer_names = list(answer_columns(classifier, [], top_k))
         taken, prefix = {column.casefold() for column in table.columns}, ""
         while any(prefix + name in taken for name in self.answer_names):  # the user's own label column stays
@@ -61,12 +69,14 @@ class LabelledTable:
         self.rows_done = 0
 
     def batches(self) -> Iterator[tuple[list[list[Any]], dict[str, list[Any]]]]:
+        cuts = CutTexts(self.classifier.max_length)
         with progress("Predicting", unit=" rows", unit_scale=True) as bar:
             for numbers, rows in self.table.batches():
                 texts = texts_of(self.table, numbers, rows, self._text_columns)
-                yield rows, answer_columns(self.classifier, texts, self.top_k)
+                yield rows, answer_columns(self.classifier, texts, self.top_k, cuts)
                 self.rows_done += len(rows)
                 bar.update(len(rows))
+        cuts.say()
 
     def rows(self) -> Iterator[list[list[Any]]]:
         for rows, answers in self.batches():
@@ -81,9 +91,11 @@ def predict_file(
 ) -> int:
     """Write the rows of `data` with their answers to `output`, whole or not at all. Gives the number of rows."""
     check_output_path(output)
-    refuse_to_overwrite(output, data)
-    labelled = LabelledTable(as_classifier(model), data, top_k, ReadOptions(**read_options))
-    table, multi_label = labelled.table, labelled.classifier.decisions.multi_label
+    classifier = as_classifier(model)
+    model_files = [classifier.folder / name for name in READ_FILES] if classifier.folder else []
+    refuse_to_overwrite(output, [*paths_of(data), *model_files])
+    labelled = LabelledTable(classifier, data, top_k, ReadOptions(**read_options))
+    table, multi_label = labelled.table, classifier.decisions.multi_label
     types = [None] * len(table.columns) if table.schema is None else table.schema.types
     types += [
         "double" if name.startswith("score") and not (multi_label and name == "score") else None

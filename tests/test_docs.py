@@ -33,7 +33,7 @@ def desk(router, tmp_path, monkeypatch):
     rows = sample("ja").rename(columns={"text": "本文", "label": "分類"}).assign(件名="")
     rows.to_excel(tmp_path / "tickets.xlsx", index=False)
     for name in ("april.csv", "test.csv", "new.csv"):
-        rows.to_csv(tmp_path / name, index=False)
+        rows.assign(本文=rows.本文 + name).to_csv(tmp_path / name, index=False)
     (tmp_path / "archive.txt").write_text("\n".join(rows.本文), "utf-8")
     shutil.copytree(router.folder, tmp_path / "router")
     monkeypatch.chdir(tmp_path)

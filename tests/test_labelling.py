@@ -1,4 +1,3 @@
-import csv
 import datetime
 import json
 from functools import partial
@@ -6,13 +5,9 @@ from functools import partial
 import openpyxl
 import pandas as pd
 import pytest
+from sheets import rows_of, written
 
 from hf_textclf import TextClfError, predict_file
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
 
 
 def test_rows_and_columns_come_back_in_order(router, tmp_path):
@@ -76,6 +71,47 @@ def test_typed_files_keep_their_types(tagger, tmp_path, suffix, write, read):
     found = read(tmp_path / f"out.{suffix}")
     pd.testing.assert_frame_equal(found[frame.columns], frame)
     assert "cancellation" in found.label[0]
+
+
+def test_only_what_could_run_is_guarded(router, tmp_path):
+    harmless = [
+        "-",
+        "－",
+        "-500円",
+        "+81-90-1234-5678",
+        "+81(0)3-1234",
+        "@tanaka",
+        "- 届きません(至急)",
+        "-1,200",
+        "- it's late!",
+    ]
+    runnable = [
+        "+A1",
+        "-$B$2",
+        "+ SUM (A1)",
+        "-1+HYPERLINK(1)",
+        "＠ＳＵＭ（１）",
+        "-Sheet2!A1",
+        "+1*2",
+        '-1&"a"',
+        "-x\n+f(1)",
+    ]
+    predict_file(router, pd.DataFrame({"text": harmless + runnable}), tmp_path / "out.csv")
+    assert [row[0] for row in rows_of(tmp_path / "out.csv")[1:]] == harmless + ["'" + cell for cell in runnable]
+
+
+def test_no_file_of_the_input_or_the_model_is_replaced(router, tmp_path):
+    for name in ("data/train.csv", "data/test.csv", "pair/features.csv", "pair/labels.csv"):
+        written(tmp_path, "text\n解約\n", name)
+    for data, output in (
+        (tmp_path / "data", tmp_path / "data" / "train.csv"),
+        (tmp_path / "pair" / "features.csv", tmp_path / "pair" / "labels.csv"),
+        (tmp_path / "data", router.folder / "config.json"),
+    ):
+        with pytest.raises(TextClfError, match="would be replaced"):
+            predict_file(router, data, output)
+    for _ in range(2):
+        assert predict_file(router, tmp_path / "data", tmp_path / "data" / ".." / "out.csv") == 1
 
 
 def test_a_failure_leaves_the_old_output_and_nothing_else(router, tmp_path):

@@ -1,6 +1,5 @@
 """Results on stdout, for people or as JSON Lines."""
 
-import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -8,9 +7,9 @@ from typing import Any
 
 from ..evaluation import tables
 from ..log import listed, logger, printable
+from ..strings import to_json
 
 note = logger.info
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 _SHOWN = 10
 
 
@@ -25,12 +24,12 @@ def _brief(text: str, width: int = 60) -> str:
 
 def training_result(report: Mapping[str, Any], as_json: bool) -> None:
     result = {"split": report["split"], **report["scores"], "baselines": report["baselines"]}
-    _show(_encode(result) if as_json else tables.closing_summary(report))
+    _show(to_json(result) if as_json else tables.closing_summary(report))
 
 
 def answers(columns: Mapping[str, list[Any]], as_json: bool) -> None:
     if as_json:
-        lines = [_encode(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+        lines = [to_json(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
     else:
         cells = (
             ("; ".join(map(str, cell)) for cell in column)
@@ -45,7 +44,7 @@ def answers(columns: Mapping[str, list[Any]], as_json: bool) -> None:
 
 
 def scores(found: Mapping[str, Any], as_json: bool) -> None:
-    _show(_encode(found) if as_json else tables.summary(found))
+    _show(to_json(found) if as_json else tables.summary(found))
     if (against := found.get("against")) and not as_json:
         rows = [
             [
@@ -71,7 +70,7 @@ def explanation(text: str, answer: Mapping[str, Any], spans: list[Any], as_json:
     from ..runtime.explaining import cut_at_spans
 
     if as_json:
-        _show(_encode({**answer, "spans": spans}))
+        _show(to_json({**answer, "spans": spans}))
         return
     _show(f"{answer['label']}\t{answer['score']:.4f}")
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
@@ -90,7 +89,7 @@ def _coloured(piece: str, weight: float) -> str:
 
 def findings(found: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
-        _show(_encode(found))
+        _show(to_json(found))
         return
     lengths = ", ".join(f"{name} {length:,}" for name, length in found["lengths"].items())
     rare = listed([f"{name} ({found['classes'][name]})" for name in found["rare_classes"]], 30) or "none"
@@ -123,7 +122,7 @@ def findings(found: Mapping[str, Any], as_json: bool) -> None:
 
 def comparison(results: Sequence[Mapping[str, Any]], *, by_epoch: bool, as_json: bool) -> None:
     if as_json:
-        _show("\n".join(map(_encode, results)))
+        _show("\n".join(map(to_json, results)))
         return
     for result in results if by_epoch else ():
         if result["history"]:

@@ -2,11 +2,13 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, NoReturn, get_args
 
 from .. import __version__
 from ..errors import TextClfError
+from ..limits import MIN_ROWS
 from ..tables.options import ReadOptions
 from ..training.options import TOKEN_KINDS, TrainingOptions, flag
 from ..training.presets import PRESETS
@@ -63,7 +65,7 @@ def _add_options(parser: argparse.ArgumentParser, groups: tuple[str, ...], leave
             how: dict[str, Any] = {"type": kind, "choices": option.metadata["choices"]}
             if kind is bool:
                 how, default = {"action": argparse.BooleanOptionalAction}, "on" if default else None
-            elif option.name == "text_column":
+            elif Sequence[str] in get_args(option.type):
                 how = {"action": "append", "metavar": "NAME"}
             elif option.name == "kernel_sizes":
                 how, default = {"type": widths, "nargs": "+", "metavar": "W"}, "1,2,3"
@@ -128,6 +130,7 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     add = verb("evaluate", "MODEL DATA", "score a model on labelled texts", model=_MODEL, data=_DATA)
     add("--report", metavar="DIR", help="also write DIR/report.html")
     add("--against", metavar="OLD", help="show what changed from this model; exit 1 on a real regression")
+    add("--keep-seen", action="store_true", help="also score the rows that the model was trained on")
     prints_json(add)
 
     add = verb("explain", "MODEL TEXT", "show which words drove an answer", model=_MODEL, text="the text to explain")
@@ -184,7 +187,7 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
         "size": "dimensions (default: 200)",
         "window": "tokens on each side (default: 5)",
         "epochs": "default: 5",
-        "min-rows": "rows that a token must occur in (default: 2)",
+        "min-rows": f"rows that a token must occur in (default: {MIN_ROWS})",
         "seed": "default: 0",
     }.items():
         add(f"--{name}", type=int, metavar="N", help=text)

@@ -2,13 +2,16 @@
 
 import codecs
 import io
+import os
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import hf_textclf as api
 
 from ..errors import TextClfError
+from ..files import refuse_to_overwrite
 from ..limits import MAX_TEXT_CHARACTERS, text_too_long
 from ..log import results, silenced
 from ..tables.options import ReadOptions
@@ -34,10 +37,15 @@ def predict(
     **reading: Any,
 ) -> None:
     from ..labelling import LabelledTable, answer_columns
+    from ..tables.sources import is_data_file
     from ..tables.table import Table
 
     if texts and data:
         raise TextClfError("Give texts or --input, not both.")
+    if files := [text for text in texts if os.path.isfile(text) and is_data_file(text)]:
+        raise TextClfError(f"{files[0]} is a file. To label its rows, pass it as --input {files[0]}.")
+    if output and not (texts or data):
+        refuse_to_overwrite(output, [Path("/dev/stdin")])
     classifier = api.TextClassifier.from_pretrained(model)
     batches = [texts] if texts else _stdin_batches(reading.get("encoding", "utf-8-sig"))
     if output:

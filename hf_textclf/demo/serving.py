@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import TextClfError
-from ..labelling import predict_file
+from ..labelling import predict_file, reading_for
 from ..runtime.classifier import TextClassifier
 from ..tables.options import ReadOptions
 from ..tables.sources import open_table
@@ -41,7 +41,7 @@ def label_upload(model: TextClassifier, upload: Path, column: str, folder: Path)
             if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
                 raise TextClfError("The workbook is too large for this page once unpacked.")
     reading: dict[str, Any] = {"text_column": column.strip() or None}
-    table = open_table(upload, ReadOptions(**reading))
+    table = open_table(upload, reading_for(model, ReadOptions(**reading)))
     table.rows = _limited(table.rows)
     output = folder / f"{upload.stem}-labelled{'.csv' if suffix == '.txt' else suffix}"
     predict_file(model, table, output, **reading)

@@ -9,13 +9,15 @@ from scipy.stats import binomtest
 
 from ..errors import TextClfError
 from ..files import StrPath, write_text
+from ..labelling import reading_for
 from ..log import listed, logger
 from ..runtime.classifier import TextClassifier, as_classifier
 from ..tables.examples import Examples, load_examples
-from ..tables.labels import LabelSet, label_key
+from ..tables.label_cells import label_key
 from ..tables.options import ReadOptions
 from ..tables.sources import Source
-from .metrics import Scores, predictions_from, probabilities_of, score_predictions, score_probabilities
+from .metrics import Scores, labels_of, predictions_from, probabilities_of, score_predictions, score_probabilities
+from .seen_rows import SeenRows
 
 _SIGNIFICANCE = 0.05
 
@@ -26,16 +28,25 @@ def evaluate(
     *,
     report: StrPath | None = None,
     against: TextClassifier | StrPath | None = None,
+    keep_seen: bool = False,
     **read_options: Any,
 ) -> Scores:
     """Scores from 0 to 1, overall and by class.
 
+    Rows that the model was trained on are left out, unless `keep_seen`; "seen_rows" is their number.
     `report` is a folder for a self-contained report.html. With `against`, an older model, the result has an
     "against" entry, whose "regression" says if the model got worse by more than chance explains.
     """
     classifier, older = as_classifier(model), None if against is None else as_classifier(against)
-    known, columns = LabelSet.of_model(classifier), classifier.report.get("text_columns", ())
-    rows = load_examples(data, ReadOptions(**read_options), known=known, trained_on=columns, default_split="test")
+    known, reading = labels_of(classifier), reading_for(classifier, ReadOptions(**read_options))
+    rows = load_examples(data, reading, known=known, default_split="test")
+    seen = SeenRows.of(classifier) | SeenRows.of(older)
+    seen.say_if_partial()
+    seen_rows = int(seen.among(rows).sum())
+    if not keep_seen:
+        rows = seen.left_out_of(rows, ", or pass --keep-seen")
+    elif seen_rows:
+        logger.warning(f"{seen_rows:,} of {len(rows):,} rows are training rows, so the score is too high.")
     if unknown := list(rows.labels.names[len(known.names) :]):
         if not rows.counts()[: len(known.names)].any():
             raise TextClfError(
@@ -44,7 +55,7 @@ def evaluate(
             )
         logger.warning(f"The model has no label {listed(unknown)}, so those rows count as mistakes.")
     probabilities = probabilities_of(classifier, rows)
-    scores = score_probabilities(probabilities, rows, classifier.decisions)
+    scores = score_probabilities(probabilities, rows, classifier.decisions) | {"seen_rows": seen_rows}
     if older is not None:
         scores["against"] = _changes(older, rows, predictions_from(probabilities, rows, classifier.decisions), scores)
     if report is not None:

@@ -1,5 +1,6 @@
 """Scores, through an `evaluate` metric that needs no download."""
 
+import tempfile
 from typing import Any
 
 import datasets
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from ..runtime.classifier import TextClassifier
+from ..runtime.classifier import CutTexts, TextClassifier
 from ..runtime.decisions import Decisions
 from ..tables.examples import Examples
+from ..tables.labels import LabelSet
 from ..third_party import quiet
 
 Scores = dict[str, Any]
@@ -78,8 +80,9 @@ def interval(successes: int, trials: int) -> list[float]:
 
 def score_predictions(predictions: NDArray[Any], examples: Examples, *, details: bool = True) -> Scores:
     labels, whole = examples.labels, np.int8 if examples.labels.kind == "multi" else np.int32
-    with quiet():
-        metric = ClassificationReport(config_name=labels.kind, keep_in_memory=True, seed=0)
+    # The metric makes a folder even when it keeps its rows in memory, and HF_HOME may be read-only.
+    with quiet(), tempfile.TemporaryDirectory(prefix="hf-textclf-") as folder:
+        metric = ClassificationReport(config_name=labels.kind, keep_in_memory=True, seed=0, cache_dir=folder)
         scores = metric.compute(
             predictions=predictions.astype(whole),
             references=examples.targets.astype(whole),
@@ -90,7 +93,14 @@ def score_predictions(predictions: NDArray[Any], examples: Examples, *, details:
 
 
 def probabilities_of(classifier: TextClassifier, examples: Examples) -> NDArray[np.float32]:
-    return np.concatenate([classifier.predict_proba(batch) for batch in examples.batches()])
+    cuts = CutTexts(classifier.max_length)
+    probabilities = np.concatenate([classifier.score(batch, cuts)[0] for batch in examples.batches()])
+    cuts.say()
+    return probabilities
+
+
+def labels_of(classifier: TextClassifier) -> LabelSet:
+    return LabelSet(tuple(classifier.labels), classifier.checkpoint.config["label_kind"])
 
 
 def predictions_from(probabilities: NDArray[np.float32], examples: Examples, decisions: Decisions) -> NDArray[Any]:

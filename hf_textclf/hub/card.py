@@ -8,6 +8,7 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from ..evaluation import tables
+from ..limits import WHOLE_TEXT
 from ..log import printable
 from ..runtime.checkpoint import Checkpoint
 
@@ -63,6 +64,7 @@ def model_card(checkpoint: Checkpoint) -> str:
         report=report,
         table=table,
         mecab=checkpoint.mecab,
+        is_cut=config["max_length"] < WHOLE_TEXT,
         labels=", ".join(map(as_markdown, checkpoint.labels)),
         scored_on=scores and tables.scored_on(report),
         headlines=scores and markdown_table(tables.headline_rows({"this model": scores, **report["baselines"]})),

@@ -1,17 +1,18 @@
 """The files of a saved model."""
 
 import hashlib
-import json
 from pathlib import Path
 
 from .. import models
 from ..evaluation.confusion import confusion_svg
 from ..runtime.checkpoint import CONFIG, REPORT, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS, Checkpoint
 from ..runtime.text_rules import PAD, UNKNOWN
+from ..strings import to_json
 from ..third_party import quiet
 from .card import CONFUSION, model_card
 
 CARD = "README.md"
+_PADDED_TOKENS = 2048  # what padding="max_length" and truncation=True mean; without them a text is read whole
 CODE_FILES = {path.name: path for path in Path(models.__file__).parent.glob("[a-z]*.py")}
 # Everything that we write, and all that we ever upload.
 MODEL_FILES = (CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, REPORT, CARD, CONFUSION, *sorted(CODE_FILES))
@@ -35,7 +36,7 @@ def save_model(checkpoint: Checkpoint, folder: Path) -> None:
             pad_token=PAD,
             unk_token=UNKNOWN,
             split_special_tokens=True,
-            model_max_length=checkpoint.config["max_length"],
+            model_max_length=min(checkpoint.config["max_length"], _PADDED_TOKENS),
             model_input_names=["input_ids", "attention_mask"],
         )
         tokenizer.save_pretrained(folder)
@@ -47,4 +48,4 @@ def save_model(checkpoint: Checkpoint, folder: Path) -> None:
     if "confusion" in report.get("scores", {}):
         (folder / CONFUSION).write_bytes(confusion_svg(report["scores"]).encode())
     report = report | {"card_sha256": hashlib.sha256(card).hexdigest()}
-    (folder / REPORT).write_bytes(json.dumps(report, ensure_ascii=False).encode())
+    (folder / REPORT).write_bytes(to_json(report).encode())

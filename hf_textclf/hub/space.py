@@ -11,7 +11,10 @@ from ..runtime.checkpoint import Checkpoint
 from ..runtime.folding import has_kernels
 
 _GRADIO_VERSION = "6.34.0"
-_SERVING = "chardet gradio huggingface-hub numba numpy pyarrow python-calamine safetensors tokenizers tqdm xlsxwriter"
+_SERVING = (
+    "charset-normalizer gradio huggingface-hub numba numpy pyarrow python-calamine safetensors tokenizers tqdm "
+    "xlsxwriter"
+)
 _APP = '''"""Shows the models listed in README.md's front matter. With none listed, it trains the bundled sample."""
 
 from pathlib import Path

@@ -2,9 +2,8 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,8 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from ..errors import TextClfError
-from ..files import StrPath
-from ..log import listed
+from ..files import HUB_ID, StrPath
+from ..log import listed, logger
 from ..models.specification import MODEL_TYPES, check_config
 
 CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG = (
@@ -27,8 +26,7 @@ CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG = (
 REPORT = "training_report.json"
 # A finished model waits in this subfolder while its files move into place, one by one.
 INCOMING = ".incoming"
-HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_READ = (CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, REPORT)
+READ_FILES = (CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, REPORT)
 
 
 @dataclass(frozen=True)
@@ -99,17 +97,17 @@ def locate(name_or_path: StrPath, **hub_options: Any) -> Path:
     from ..hub_errors import explaining_hub_errors
 
     with explaining_hub_errors(f"{name} is not a local folder, and could not be downloaded"):
-        return Path(snapshot_download(name, allow_patterns=[*_READ, "README.md", "*.svg"], **hub_options))
+        return Path(snapshot_download(name, allow_patterns=[*READ_FILES, "README.md", "*.svg"], **hub_options))
 
 
 def read_checkpoint(folder: Path, name: str) -> Checkpoint:
     def identities() -> list[Any]:
-        paths = (model_file(folder, file) for file in _READ)
+        paths = (model_file(folder, file) for file in READ_FILES)
         return [path.exists() and (path, path.stat().st_mtime_ns) for path in paths]
 
     while True:  # again, if a retraining replaced the files while they were being read
         before = identities()
-        contents = {file: path.read_bytes() for file in _READ if (path := model_file(folder, file)).is_file()}
+        contents = {file: path.read_bytes() for file in READ_FILES if (path := model_file(folder, file)).is_file()}
         if before == identities():
             break
     if missing := [file for file in (CONFIG, WEIGHTS, TOKENIZER, TOKENIZER_CONFIG) if file not in contents]:
@@ -125,7 +123,16 @@ def read_checkpoint(folder: Path, name: str) -> Checkpoint:
             raise TextClfError(f"{name} is a {config.get('model_type')!r} model, not one made by hf-textclf.")
         mecab = parsed(TOKENIZER_CONFIG).get("tokenizer_class") == "MecabWordTokenizer"
         tensors = parsed(WEIGHTS, safetensors.numpy.load)
-        return Checkpoint(config, tensors, parsed(TOKENIZER, bytes.decode), mecab, parsed(REPORT), name)
+        return Checkpoint(config, tensors, parsed(TOKENIZER, bytes.decode), mecab, _report(contents, name), name)
+
+
+def _report(contents: Mapping[str, bytes], name: str) -> dict[str, Any] | None:
+    """Prediction can do without it."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(report := json.loads(contents.get(REPORT, b"null")), dict | None):
+            return report
+    logger.warning(f"{REPORT} in {name} is damaged. The model predicts as before, but has lost its scores and columns.")
+    return None
 
 
 def streams_of(config: Mapping[str, Any]) -> dict[str, tuple[int, int]]:

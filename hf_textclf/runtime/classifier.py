@@ -1,6 +1,6 @@
 """The class that users predict with."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..errors import TextClfError
 from ..files import StrPath
 from ..limits import MAX_TEXT_CHARACTERS, text_too_long
-from ..log import listed
+from ..log import listed, logger
 from .checkpoint import CONFIG, TOKENIZER, Checkpoint, locate, read_checkpoint, reading
 from .compiling import THREADS, map_in_threads
 from .decisions import Decisions
@@ -26,6 +26,20 @@ Scores = tuple[NDArray[np.float32], NDArray[np.int64]]
 _CHUNK_CHARACTERS = 100_000
 _CHARACTERS_PER_TEXT = 32
 _BEST_ONLY: Any = object()
+
+
+class CutTexts:
+    """Counts the texts that ran into a model's token limit, to say so once for a whole job."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit, self.counts = limit, list[int]()
+
+    def say(self) -> None:
+        if count := sum(self.counts):
+            logger.warning(
+                f"{count:,} text(s) reached this model's limit of {self.limit:,} tokens, and were read no further. "
+                "A model trained without --max-length reads to the end."
+            )
 
 
 class TextClassifier:
@@ -101,28 +115,34 @@ class TextClassifier:
             for labels, scores in zip(order.tolist(), np.take_along_axis(probabilities, order, 1).tolist(), strict=True)
         ]
 
-    def score(self, texts: Texts) -> Scores:
+    def score(self, texts: Texts, cuts: CutTexts | None = None) -> Scores:
         """Probabilities, and each text's best label id, which is -1 where the answer is "unsure"."""
         if not isinstance(texts, list):
-            return self.score([texts] if isinstance(texts, str) else list(texts))
+            return self.score(_as_list(texts), cuts)
         try:
             lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
         except TypeError:
-            return self.score([_as_text(text, index) for index, text in enumerate(texts)])
+            return self.score([_as_text(text, index) for index, text in enumerate(texts)], cuts)
         characters = len(texts[0]) if len(texts) == 1 else int(lengths.sum())
         if characters > MAX_TEXT_CHARACTERS and lengths.max() > MAX_TEXT_CHARACTERS:
             raise text_too_long(f"Text {lengths.argmax() + 1}", int(lengths.max()))
+
+        if cuts is None and 2 * characters >= self.max_length:
+            scores = self.score(texts, cuts := CutTexts(self.max_length))
+            cuts.say()
+            return scores
 
         per_thread = self._network.characters_per_thread
         work = characters + _CHARACTERS_PER_TEXT * len(texts)
         threads = min(THREADS, len(texts), work // per_thread) if per_thread else 1
         if threads <= 1 and work <= _CHUNK_CHARACTERS:
-            return self._score_chunk(texts, lengths)
+            return self._score_chunk(texts, lengths, cuts)
         count = threads * -(-work // (threads * _CHUNK_CHARACTERS))
-        cuts = np.searchsorted((lengths + _CHARACTERS_PER_TEXT).cumsum(), np.arange(1, count) * (work / count))
-        chunks = [slice(start, end) for start, end in pairwise([0, *cuts.tolist(), len(texts)]) if start < end]
+        ends = np.searchsorted((lengths + _CHARACTERS_PER_TEXT).cumsum(), np.arange(1, count) * (work / count))
+        chunks = [slice(start, end) for start, end in pairwise([0, *ends.tolist(), len(texts)]) if start < end]
         run: Any = map_in_threads if threads > 1 else map
-        probabilities, best = zip(*run(lambda rows: self._score_chunk(texts[rows], lengths[rows]), chunks), strict=True)
+        scored = run(lambda rows: self._score_chunk(texts[rows], lengths[rows], cuts), chunks)
+        probabilities, best = zip(*scored, strict=True)
         return np.concatenate(probabilities), np.concatenate(best)
 
     def score_tokens(self, tokens: Tokens) -> Scores:
@@ -150,8 +170,11 @@ class TextClassifier:
 
         return push(self, repo_id, **options)
 
-    def _score_chunk(self, texts: list[str], lengths: NDArray[np.int64]) -> Scores:
-        return self.score_tokens(self.tokenizer.encode(texts, self.max_length, lengths))
+    def _score_chunk(self, texts: list[str], lengths: NDArray[np.int64], cuts: CutTexts | None) -> Scores:
+        tokens = self.tokenizer.encode(texts, self.max_length, lengths)
+        if cuts is not None and len(tokens.ids) >= self.max_length:
+            cuts.counts.append(int(np.count_nonzero(np.diff(tokens.offsets) == self.max_length)))
+        return self.score_tokens(tokens)
 
     def __reduce__(self) -> Any:
         # The checkpoint travels, not its path: the receiver may be another machine.
@@ -163,6 +186,20 @@ class TextClassifier:
 
 def as_classifier(model: "TextClassifier | StrPath") -> TextClassifier:
     return model if isinstance(model, TextClassifier) else TextClassifier.from_pretrained(model)
+
+
+def _as_list(texts: Any) -> list[Any]:
+    if isinstance(texts, str):
+        return [texts]
+    kind = type(texts)
+    # Iterating over a table would give its column names.
+    if issubclass(kind, Mapping | bytes) or any(hasattr(kind, name) for name in ("columns", "column_names")):
+        raise TextClfError(
+            f'Expected texts; got a {kind.__name__}. Pass its text column, such as data["text"], or use predict_file.'
+        )
+    if not isinstance(texts, Iterable):
+        raise TextClfError(f"Expected a text or a list of texts; got a {kind.__name__}. For a file, use predict_file.")
+    return texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)
 
 
 def _as_text(text: Any, index: int) -> str:

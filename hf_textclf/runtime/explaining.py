@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .tokenizing import Tokens
 
 # Each part costs one pass over the text, so a long text is explained in longer parts.
-_MOST_PARTS = 128
+_MOST_PARTS, _MOST_TOKENS_READ = 128, 1_000_000
 
 
 class Span(TypedDict):
@@ -25,7 +25,8 @@ def explain_tokens(
     text: str, ids: list[int], places: list[tuple[int, int]], log_odds: Callable[[Tokens], NDArray[np.float32]]
 ) -> list[Span]:
     firsts = [index for index in range(len(ids)) if _starts_part(text, places, index)]
-    firsts = firsts[:: -(-len(firsts) // _MOST_PARTS) or 1]
+    most = min(_MOST_PARTS, 4 + _MOST_TOKENS_READ // (len(ids) + 1))
+    firsts = firsts[:: -(-len(firsts) // most) or 1]
     parts = list(zip(firsts, [*firsts[1:], len(ids)], strict=False))
     whole, *without = log_odds(Tokens.from_rows([ids, *(ids[:first] + ids[end:] for first, end in parts)])).tolist()
     spans = []

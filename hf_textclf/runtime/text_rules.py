@@ -4,7 +4,6 @@ Each rule acts on one character at a time (combining marks aside), which lets `u
 whole chain into a lookup table.
 """
 
-import re
 from dataclasses import dataclass
 
 from tokenizers import Regex, normalizers, pre_tokenizers
@@ -16,12 +15,6 @@ WORD_START = "▁"
 SCORE_STEP = 1 / 1024
 # Which of these a text holds depends on the keyboard, or on the encoding that it went through.
 _LOOKALIKES = {"'": "‘’ʼ", '"': "“”", "~": "〜", "-": "‐–—―−"}
-_SURROGATES = re.compile("[\ud800-\udfff]")
-
-
-def well_formed(text: str) -> str:
-    """Python and JSON can hold half an emoji, which `tokenizers` and Arrow cannot."""
-    return _SURROGATES.sub("\ufffd", text)
 
 
 @dataclass(frozen=True)

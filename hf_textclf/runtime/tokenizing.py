@@ -13,7 +13,8 @@ from tokenizers import Tokenizer, models
 
 from ..errors import TextClfError
 from ..models import segmentation
-from .text_rules import PAD, UNKNOWN, TextRules, well_formed
+from ..strings import well_formed
+from .text_rules import PAD, UNKNOWN, TextRules
 from .unigram import CompiledUnigram
 
 

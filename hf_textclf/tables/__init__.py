@@ -1,1 +1,1 @@
-"""Users' files in and out: formats, header, columns and labels. Nothing here knows of a model."""
+"""Users' files in and out. Every row that goes in comes out once, in order and unchanged, or the file is refused."""

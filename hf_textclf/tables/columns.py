@@ -1,59 +1,129 @@
 """Choosing the text and label columns of a table."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..errors import TextClfError
 from ..limits import MAX_TEXT_CHARACTERS, text_too_long
 from ..log import listed
-from .cells import cell_text
-from .headers import LABEL_NAMES, SUBJECT_NAMES, TEXT_NAMES, name_key
+from ..strings import without_identifiers
+from . import names
+from .cells import cell_text, fold
+from .contents import kind_of
+from .label_cells import holds_flags
+from .options import Layout, ReadOptions
 from .table import Table
 
-
-def find_column(table: Table, name: str) -> int:
-    matches = [i for i, column in enumerate(table.columns) if column == name] or _named(table, {name_key(name)})
-    if len(matches) == 1:
-        return matches[0]
-    problem = "several columns named" if matches else "no column"
-    raise TextClfError(f"{table.name} has {problem} {name!r}. Its columns: {listed(table.columns, 30)}.")
+_ANSWER = re.compile(r"((?:predicted_)*)label(_\d+)?")
+_SCORES = re.compile(r"((0\.\d{1,4}|[01](\.0)?)(; |$))+")
 
 
-def choose_text_columns(
-    table: Table, given: Sequence[str], *, label: str | None = None, trained_on: Sequence[str] = ()
-) -> list[int]:
-    """The columns given, else those a model was trained on, else by name, else by content."""
-    for names in (given, trained_on):
-        if names and (names is given or all(len(_named(table, {name_key(name)})) == 1 for name in names)):
-            return [find_column(table, name) for name in names]
-    taken = [] if label is None else [find_column(table, label)]
-    subjects, exact, bodies = (
-        [i for i in _named(table, names) if i not in taken] for names in (SUBJECT_NAMES, {"text"}, TEXT_NAMES)
-    )
-    if candidates := exact or bodies:
-        return [*subjects[:1], _only(table, candidates, "text")]
-    if len(table.columns) == 1 and table.header_is_a_guess and not subjects:
-        raise TextClfError(
-            f"{table.name} starts with {table.columns[0][:60]!r}, which may be a header or a text. "
-            "If it is a header, name it with --text-column; if not, add a first line that reads: text"
+def choose_text_columns(table: Table, options: ReadOptions) -> list[int]:
+    """Those given; else those of the earlier table; else by contents and names together."""
+    if options.text_columns:
+        return [_find(table, name) for name in options.text_columns]
+    keys, contents = [names.name_key(name) for name in table.columns], table.contents
+    taken = {_find(table, name) for name in options.label_columns}
+    free = [i for i, key in enumerate(keys) if i not in taken and (key in names.TEXT or not contents[i].is_structured)]
+    open_to_all = [i for i in free if keys[i] not in names.LABEL and not names.PERSON.search(keys[i])]
+    prose = [i for i in open_to_all if contents[i].is_prose and keys[i] not in names.SUBJECT]
+    prose = [i for i in prose if not names.REMARK.search(keys[i])] or prose
+    largest = max((contents[i].size for i in prose if not names.REMARK.search(keys[i])), default=0)
+
+    def is_slight(column: int, times: float) -> bool:
+        """Beside the column with the most prose, only a word or two a row."""
+        found = contents[column]
+        if not found.values and table.is_sampled and not largest:
+            return False
+        return found.size * times < largest and (found.size < 25 or found.repeats)
+
+    earlier = _recalled(table, options.earlier.text_columns)
+    if earlier and any(contents[i].is_prose or not is_slight(i, 4) for i in earlier):
+        return earlier
+    named = [
+        i
+        for i in free
+        if keys[i] in names.TEXT and not (is_slight(i, 4) and not (keys[i] == "text" and contents[i].is_prose))
+    ]
+    likely = [i for i in open_to_all if (i in prose or keys[i] in names.MAYBE_TEXT) and not is_slight(i, 2.5)]
+    likely = [i for i in likely if not names.REMARK.search(keys[i])] or likely
+    likely = [i for i in likely if not contents[i].is_categorical] or likely
+    subjects = [
+        i for i in free if keys[i] in names.SUBJECT and (contents[i].is_prose or not contents[i].is_categorical)
+    ]
+    if bodies := [i for i in named if keys[i] == "text"] or named or likely:
+        if subjects and not named and names.REMARK.search(keys[bodies[0]]):
+            bodies = [*subjects, *bodies]  # an agent's note beside a subject: either may be meant
+        return [*subjects[:1], _only(table, bodies, "text")]
+    words = [i for i in open_to_all if contents[i].values and not contents[i].is_coded]
+    return [
+        _only(
+            table,
+            subjects or [i for i in words if not contents[i].repeats] or words or open_to_all[: len(keys) == 1],
+            "text",
         )
-    others = [i for i in range(len(table.columns)) if i not in taken + _named(table, LABEL_NAMES)]
-    wordy = [i for i in others if i in subjects or _reads_as_text(_values(table, i))]
-    return [_only(table, wordy or others, "text")]
+    ]
 
 
-def choose_label_column(table: Table, given: str | None, text_columns: Sequence[int]) -> int:
-    if given is not None:
-        column = find_column(table, given)
-        if column in text_columns:
-            raise TextClfError(f"{given!r} cannot be both the text and the label. Check --label-column.")
-        return column
-    others = [i for i in range(len(table.columns)) if i not in text_columns]
-    for names in ({"label"}, LABEL_NAMES):
-        if candidates := [i for i in _named(table, names) if i in others]:
-            return _only(table, candidates, "label")
-    repeating = [i for i in others if 1 < len(set(values := _values(table, i))) <= len(values) / 2]
-    return _only(table, repeating or others, "label")
+def choose_label_columns(table: Table, options: ReadOptions, texts: Sequence[int], known: Collection[str]) -> list[int]:
+    """`known` are the labels that are expected, if any are."""
+    if given := list(dict.fromkeys(_find(table, name) for name in options.label_columns)):
+        if both := [table.columns[i] for i in given if i in texts]:
+            raise TextClfError(f"{both[0]!r} cannot be both the text and the label. Check --label-column.")
+        return given
+    keys, contents, answers = [names.name_key(name) for name in table.columns], table.contents, answer_columns(table)
+    free = [i for i in range(len(keys)) if i not in texts and i not in answers]
+    free = [i for i in free if contents[i].values or table.is_sampled] or free
+    for expected in (options.earlier.label_columns, known):
+        if (found := _recalled(table, expected)) and set(found) <= set(free):
+            return found
+    named = [i for i in free if keys[i] in names.LABEL] or [i for i in free if names.SOME_LABEL.search(keys[i])]
+    if named := [i for i in named if keys[i] == "label"] or named:
+        column = _only(table, named, "label")
+        spelled = [i for i in free if keys[i] in (keys[column] + "text", keys[column] + "name")]
+        wants_codes = known and all(kind_of(label) == "code" for label in known)
+        return spelled[:1] if spelled and contents[column].is_coded and not wants_codes else [column]
+    if answers:
+        name = table.columns[answers[0]]
+        raise TextClfError(
+            f"In {table.name}, {name!r} and the score beside it are a model's answers, which are no ground truth. Name "
+            f"the column of true labels with --label-column; if a person has checked every answer, that is {name!r}."
+        )
+    flags = [i for i in free if contents[i].values and holds_flags(contents[i])]
+    # The first rows of a sorted or partly labelled table may show one label, or none.
+    least = 0 if table.is_sampled else 2
+    candidates = [i for i in free if len(contents[i].distinct) >= least and not names.PERSON.search(keys[i])]
+    repeating = [i for i in candidates if contents[i].repeats or (not contents[i].values and table.is_sampled)]
+    if len(flags) > 1 and set(repeating) <= set(flags):
+        each = " ".join(f"--label-column {table.columns[i]!r}" for i in flags[:30])
+        raise TextClfError(f"{table.name} has several yes/no columns. Name one as the label, or each as a tag: {each}")
+    return [_only(table, repeating or [i for i in candidates if not contents[i].is_coded] or free, "label")]
+
+
+def answer_columns(table: Table) -> list[int]:
+    """The label columns that `predict` added, then their scores."""
+    pairs = [
+        (column, table.columns.index(score))
+        for column, name in enumerate(table.columns)
+        if (found := _ANSWER.fullmatch(name)) and (score := f"{found[1]}score{found[2] or ''}") in table.columns
+    ]
+    pairs = [
+        pair for pair in pairs if (scores := table.contents[pair[1]].values) and all(map(_SCORES.fullmatch, scores))
+    ]
+    return [column for side in zip(*pairs, strict=True) for column in side]
+
+
+def layout_of(table: Table, texts: Sequence[int], labels: Sequence[int]) -> Layout:
+    """For a model to remember, and so to publish: a name that might be somebody's text is kept as a digest."""
+
+    def kept(name: str) -> str:
+        is_name = (table.header is None or table.header.is_certain) and kind_of(name) != "sentence"
+        return name if is_name and without_identifiers(fold(name)) == fold(name) else names.digest(name)
+
+    has_names = table.header is None or table.header.row is not None
+    text_names, label_names = ([kept(table.columns[i]) for i in found if has_names] for found in (texts, labels))
+    return Layout(text_names, label_names, table.sheet and names.digest(table.sheet))
 
 
 def texts_of(table: Table, numbers: list[int], rows: list[list[Any]], columns: Sequence[int]) -> list[str]:
@@ -63,24 +133,34 @@ def texts_of(table: Table, numbers: list[int], rows: list[list[Any]], columns: S
         texts = [cell if type(cell := row[column]) is str else cell_text(cell) for row in rows]
     else:
         texts = ["\n".join(filter(None, (cell_text(row[column]) for column in columns))) for row in rows]
+    if numbers[0] == table.second_header:
+        texts[0] = ""
     if (longest := max(map(len, texts))) > MAX_TEXT_CHARACTERS:
         number = next(number for number, text in zip(numbers, texts, strict=True) if len(text) == longest)
         raise text_too_long(f"{table.name}, row {number}: the text", longest)
     return texts
 
 
-def _named(table: Table, keys: set[str] | frozenset[str]) -> list[int]:
-    return [i for i, column in enumerate(table.columns) if name_key(column) in keys]
+def _matches(table: Table, name: str) -> list[int]:
+    exact = [i for i, column in enumerate(table.columns) if column == name]
+    return exact or [i for i, column in enumerate(table.columns) if names.is_called(column, name)]
 
 
-def _values(table: Table, column: int) -> list[str]:
-    return [text for row in table.sample if (text := cell_text(row[column]).strip())]
+def _find(table: Table, name: str) -> int:
+    if len(matches := _matches(table, name)) == 1:
+        return matches[0]
+    problem = "several columns named" if matches else "no column"
+    raise TextClfError(f"{table.name} has {problem} {name!r}. Its columns: {listed(table.columns, 30)}.")
 
 
-def _reads_as_text(values: list[str]) -> bool:
-    """Mostly different values, made of words: neither a category nor an id or a date."""
-    wordy = sum((" " in value or not value.isascii()) and sum(map(str.isalpha, value[:50])) > 2 for value in values)
-    return len(set(values)) > len(values) / 2 and wordy > len(values) / 2
+def _recalled(table: Table, wanted: Collection[str]) -> list[int]:
+    """The columns with these names, if the table has each just once."""
+    found = []
+    for name in wanted:
+        if len(matches := _matches(table, name)) != 1:
+            return []
+        found += matches
+    return found
 
 
 def _only(table: Table, candidates: list[int], role: str) -> int:
@@ -91,5 +171,5 @@ def _only(table: Table, candidates: list[int], role: str) -> int:
             f"{table.name} has no {role} column. Its columns: {listed(table.columns, 30)}. "
             f"Add one, or name it with --{role}-column."
         )
-    names = listed([table.columns[i] for i in candidates], 30)
-    raise TextClfError(f"In {table.name}, the {role} could be any of: {names}. Choose with --{role}-column.")
+    options = listed([table.columns[i] for i in candidates], 30)
+    raise TextClfError(f"In {table.name}, the {role} could be any of: {options}. Choose with --{role}-column.")

@@ -3,7 +3,7 @@
 import hashlib
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from ..errors import TextClfError
 from ..log import listed, logger
-from ..runtime.text_rules import well_formed
+from ..strings import well_formed
 from .cells import fold
-from .columns import choose_label_column, choose_text_columns, texts_of
-from .labels import LabelCell, LabelSet, infer_labels, label_cell
-from .options import ReadOptions
+from .columns import answer_columns, choose_label_columns, choose_text_columns, layout_of, texts_of
+from .label_cells import LabelCell, from_vectors, label_reader, without_missing
+from .labels import LabelSet, infer_labels
+from .options import Layout, ReadOptions
 from .sources import Source, open_table
 from .store import ArrowStore
 
@@ -35,7 +36,8 @@ class Examples:
     row_numbers: NDArray[np.int64]
     groups: NDArray[np.uint64]  # equal for copies of one text
     labels: LabelSet
-    text_columns: tuple[str, ...]
+    layout: Layout
+    are_word_indexes: bool = False  # numbers that stand for words, and identify nobody
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -86,14 +88,16 @@ def load_examples(
     options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
     *,
     known: LabelSet | None = None,
-    trained_on: Sequence[str] = (),
     default_split: str = "train",
 ) -> Examples:
     """Read labelled rows, and say what was taken and what was left out."""
-    table = open_table(source, options, default_split)
-    text_columns = choose_text_columns(table, options.text_columns, label=options.label_column, trained_on=trained_on)
-    label_column = choose_label_column(table, options.label_column, text_columns)
-    label_name = table.columns[label_column]
+    table, expected = (
+        open_table(source, options, default_split, insist=default_split == "train"),
+        known.names if known else (),
+    )
+    text_columns = choose_text_columns(table, options)
+    label_columns = choose_label_columns(table, options, text_columns, expected)
+    label_name, label_of = table.columns[label_columns[0]], label_reader(table, label_columns)
     header = text_group("".join(table.columns[column] for column in text_columns))
 
     cell_ids: dict[LabelCell, int] = {}
@@ -102,52 +106,79 @@ def load_examples(
     def batches() -> Iterator[pa.RecordBatch]:
         for numbers, rows in table.batches():
             texts = texts_of(table, numbers, rows, text_columns)
-            row_cells.extend(cell_ids.setdefault(label_cell(row[label_column]), len(cell_ids)) for row in rows)
+            groups = list(map(text_group, texts))
+            for number, row, group in zip(numbers, rows, groups, strict=True):
+                first = row[label_columns[0]]
+                is_names = number == table.second_header or (group == header and str(first).strip() == label_name)
+                row_cells.append(-1 if is_names else cell_ids.setdefault(label_of(row), len(cell_ids)))
             row_numbers.extend(numbers)
-            row_groups.extend(map(text_group, texts))
+            row_groups.extend(groups)
             yield pa.record_batch({"text": pa.array(map(well_formed, texts), pa.string())})
 
     store = ArrowStore(batches())
     cells, numbers, groups = np.array(row_cells), np.array(row_numbers), np.array(row_groups)
-    distinct = list(cell_ids)
-    is_multi = (
-        options.multi_label
-        or (known and known.kind == "multi")
-        or any(len(c) > 1 for c in distinct if type(c) is tuple)
+    distinct, vectors = list(cell_ids), from_vectors(list(cell_ids))
+    distinct = [*without_missing(vectors or distinct, label_name, options, expected), ""]  # the last is cell -1
+    if label_columns[0] in answer_columns(table):
+        logger.warning(
+            f"{table.name}: {label_name!r} holds a model's answers. Unless a person checked them, scores mean little."
+        )
+        distinct = ["" if cell == "unsure" and cell not in expected else cell for cell in distinct]
+    multi_label = options.multi_label
+    if multi_label is None and known is None and (len(label_columns) > 1 or options.blank_means_no_tag):
+        multi_label = True
+    has_lists = any(len(cell) > 1 for cell in distinct if type(cell) is tuple)
+    is_multi = multi_label or has_lists or (known and known.kind == "multi")
+    unlabelled = np.array(
+        [cell == "" and not options.blank_means_no_tag if is_multi else not any(cell) for cell in distinct]
     )
-    unlabelled = np.array([not is_multi and not fold("".join(cell)) for cell in distinct])
-    cell_is_number = "".join(distinct[cells[-1]]).replace(".", "").isdecimal()
+    if is_multi and not options.blank_means_no_tag and options.missing_label is None:
+        _refuse_unfinished_tagging(np.array([cell == () for cell in distinct])[cells], table.name)
+
+    last_is_number = "".join(distinct[cells[-1]]).replace(".", "").replace(",", "").isdecimal()
+    is_total = (numbers == numbers[-1]) & last_is_number & (int(groups[-1]) in map(text_group, _TOTALS))
     keep = np.ones(len(cells), dtype=bool)
     for reason, dropped in {
+        "column names": cells < 0,
         "no text": groups == text_group(""),
         "no label": unlabelled[cells],
-        "a total": (numbers == numbers[-1])
-        & np.isin(groups, np.array([*map(text_group, _TOTALS)], np.uint64))
-        & cell_is_number,
-        "a copy of the header": (groups == header) & (cells == cell_ids.get(label_name, -1)),
+        "a total": is_total,
     }.items():
         if found := numbers[dropped & keep].tolist():
-            logger.warning(f"{table.name}: left out {len(found):,} row(s) with {reason}: row {listed(found)}.")
+            hint = " If they have no tag, pass --blank-means-no-tag." * bool(is_multi and reason == "no label")
+            logger.warning(f"{table.name}: left out {len(found):,} row(s) with {reason}: row {listed(found)}.{hint}")
         keep &= ~dropped
     if not keep.any():
-        raise NoLabelledRowsError(f"{table.name} has no row with both a text and a label.")
+        raise NoLabelledRowsError(f"{table.name} has no row with both a text and a label in {label_name!r}.")
 
-    used, cells, counts = np.unique(cells[keep], return_inverse=True, return_counts=True)
+    used, cells = np.unique(cells[keep], return_inverse=True)
     distinct = [distinct[index] for index in used]
+    counts: Counter[LabelCell] = Counter()
+    for cell, count in zip(distinct, np.bincount(cells).tolist(), strict=True):
+        counts[cell] += count
     labels = infer_labels(
-        Counter(dict(zip(distinct, counts.tolist(), strict=True))),
+        counts,
         label_name,
-        multi_label=options.multi_label,
-        ordered=options.ordered,
+        multi_label=multi_label,
+        ordered=bool(options.ordered) if vectors else options.ordered,
         known=known,
-        declared=(table.class_names or {}).get(label_name, ()),
+        declared=table.class_names.get(label_name)
+        or [table.columns[column] for column in label_columns[1:] and label_columns],
     )
-    names = tuple(table.columns[column] for column in text_columns)
-    logger.info(
-        f"{table.name}: {len(cells):,} rows; text from {' + '.join(map(repr, names))}, label from {label_name!r}."
+    logger.info(f"{table.name}: {len(cells):,} rows; {table.describe(text=text_columns, label=label_columns)}.")
+    targets, layout = _targets(labels, distinct)[cells], layout_of(table, text_columns, label_columns)
+    return Examples(
+        store, np.flatnonzero(keep), targets, numbers[keep], groups[keep], labels, layout, table.holds_word_indexes
     )
-    targets = _targets(labels, distinct)[cells]
-    return Examples(store, np.flatnonzero(keep), targets, numbers[keep], groups[keep], labels, names)
+
+
+def _refuse_unfinished_tagging(untagged: NDArray[np.bool_], name: str) -> None:
+    """Annotation tools export the rows that nobody has reached with an empty list, too."""
+    if (run := int(untagged[::-1].argmin())) >= 10 and untagged[:-run].mean() ** run < 1e-6:
+        raise TextClfError(
+            f"The last {run:,} rows of {name} have no tag. Pass --missing-label '[]' if rows without tags have not "
+            "been looked at, or --blank-means-no-tag if they have."
+        )
 
 
 class NoLabelledRowsError(TextClfError):
@@ -164,9 +195,10 @@ def _targets(labels: LabelSet, cells: list[LabelCell]) -> NDArray[Any]:
     return tags
 
 
-def load_texts(source: Source, options: ReadOptions, trained_on: Sequence[str] = ()) -> Iterator[list[str]]:
+def load_texts(source: Source, options: ReadOptions) -> Iterator[list[str]]:
     """Batches of the texts of a table, labelled or not."""
     table = open_table(source, options)
-    columns = choose_text_columns(table, options.text_columns, trained_on=trained_on)
+    columns = choose_text_columns(table, options)
+    logger.info(f"{table.name}: {table.describe(text=columns)}.")
     for numbers, rows in table.batches():
         yield [well_formed(text) for text in texts_of(table, numbers, rows, columns) if text.strip()]

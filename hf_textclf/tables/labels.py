@@ -1,27 +1,17 @@
 """From the label cells that people type to classes, tags or ordered grades."""
 
-import ast
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import TextClfError
 from ..limits import MAX_CLASSES
 from ..log import listed, logger
-from .cells import cell_text, fold
-
-if TYPE_CHECKING:
-    from ..runtime.classifier import TextClassifier
-
-LabelCell = str | tuple[str, ...]  # a tuple where the file itself holds a list
+from .label_cells import NUMBER, LabelCell, label_key, names_in
 
 TAG_JOINER = "; "
-_SEPARATORS = re.compile(r"[,;|、，；｜､\n]")
-_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]0\d)?")  # "01" is a code, not a number
 _MOST_GRADES = 11
-_FORMULA_ERRORS = frozenset("#N/A #REF! #VALUE! #NAME? #DIV/0! #NUM! #NULL!".split())
 
 
 @dataclass(frozen=True)
@@ -31,10 +21,6 @@ class LabelSet:
     names: tuple[str, ...]
     kind: str = "single"
 
-    @classmethod
-    def of_model(cls, classifier: "TextClassifier") -> "LabelSet":
-        return cls(tuple(classifier.labels), classifier.checkpoint.config["label_kind"])
-
     def describe(self, target: Any) -> str:
         """A label id, or a row of tags, in words."""
         if self.kind == "multi":
@@ -43,19 +29,7 @@ class LabelSet:
 
     def encode(self, cells: Sequence[LabelCell]) -> list[list[int]]:
         ids = {label_key(name): index for index, name in enumerate(self.names)}
-        return [[ids[label_key(name)] for name in _names_in(cell, self.kind)] for cell in cells]
-
-
-def label_cell(cell: Any) -> LabelCell:
-    if isinstance(cell, list):
-        return tuple(map(cell_text, cell))
-    text = cell_text(cell).strip()
-    return "" if text in _FORMULA_ERRORS else text
-
-
-def label_key(name: str) -> str:
-    key = fold(name)
-    return re.sub(r"\.0+$", "", f"{float(key):g}" if "e" in key else key) if _NUMBER.fullmatch(key) else key
+        return [[ids[label_key(name)] for name in names_in(cell, several=self.kind == "multi")] for cell in cells]
 
 
 def infer_labels(
@@ -81,16 +55,16 @@ def infer_labels(
 
     spellings: dict[str, Counter[str]] = {}
     for cell, count in cells.items():
-        for name in _names_in(cell, kind):
+        for name in names_in(cell, several=kind == "multi"):
             spellings.setdefault(label_key(name), Counter())[name] += count
     if known is None or len(spellings) > MAX_CLASSES:
-        _refuse_identifiers(spellings, cells.total(), column)
+        _refuse_identifiers(spellings, cells.total(), column, kind)
     if multi_label is None and kind == "single":
         _suggest_multi_label([cell for cell in cells if isinstance(cell, str)], column)
 
-    are_numbers = all(_NUMBER.fullmatch(key) for key in spellings)
+    are_numbers = all(NUMBER.fullmatch(key) for key in spellings)
     if ordered and not are_numbers:
-        words = [key for key in spellings if not _NUMBER.fullmatch(key)]
+        words = [key for key in spellings if not NUMBER.fullmatch(key)]
         raise TextClfError(f"--ordered needs numbers as labels, but column {column!r} holds {listed(words)}.")
     if known is not None:
         ordered = known.kind == "ordered" and are_numbers
@@ -107,28 +81,14 @@ def infer_labels(
     return LabelSet(tuple(names.values()), "ordered" if ordered else kind)
 
 
-def _names_in(cell: LabelCell, kind: str) -> list[str]:
-    parts = cell if isinstance(cell, tuple) else _split(cell) if kind == "multi" else [cell]
-    return [" ".join(part.split()) for part in parts if fold(part)]
-
-
-def _split(cell: str) -> list[str]:
-    if cell[:1] == "[" and cell[-1:] == "]":
-        try:
-            # NumPy prints a list without commas, which Python would read as one joined string.
-            return [cell_text(item) for item in ast.literal_eval(re.sub(r"""(['"])\s+(['"])""", r"\1,\2", cell))]
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            cell = cell[1:-1]
-    return _SEPARATORS.split(cell)
-
-
 def _look_like_grades(values: list[float]) -> bool:
     return 3 <= len(values) <= _MOST_GRADES and max(values) - min(values) < _MOST_GRADES and max(values) < _MOST_GRADES
 
 
-def _refuse_identifiers(spellings: dict[str, Counter[str]], rows: int, column: str) -> None:
+def _refuse_identifiers(spellings: dict[str, Counter[str]], rows: int, column: str, kind: str) -> None:
     alone = sum(counts.total() == 1 for counts in spellings.values())
-    if len(spellings) > MAX_CLASSES or (rows >= 20 and alone > rows / 2):
+    shared = sum(counts.total() for counts in spellings.values()) - alone  # rare tags are fine beside common ones
+    if len(spellings) > MAX_CLASSES or (rows >= 20 and alone > rows / 2 and (kind != "multi" or shared < rows / 2)):
         raise TextClfError(
             f"Column {column!r} has {len(spellings):,} different values in {rows:,} rows, so it looks like an id or "
             f"free text, not a label. Choose another with --label-column. (Classes need several rows each, and "
@@ -137,12 +97,13 @@ def _refuse_identifiers(spellings: dict[str, Counter[str]], rows: int, column: s
 
 
 def _suggest_multi_label(cells: list[str], column: str) -> None:
-    """A cell is a list, not a name with a comma in it, when other cells use each of its parts."""
-    parts = {label_key(cell): {label_key(name) for name in _names_in(cell, "multi")} for cell in cells}
+    """A cell is a list, not a name with a comma in it, when other cells use each of its parts, or are one."""
+    parts = {label_key(cell): {label_key(name) for name in names_in(cell, several=True)} for cell in cells}
     uses = Counter(part for found in parts.values() for part in found)
     lists = [cell for cell in cells if len(parts[label_key(cell)]) > 1]
     for cell in lists:
-        if cell.startswith("[") or all(uses[part] > 1 for part in parts[label_key(cell)]):
+        own = parts[label_key(cell)]
+        if cell.startswith("[") or all(uses[part] > 1 for part in own) or not own.isdisjoint(parts):
             raise TextClfError(
                 f"Column {column!r} seems to list several labels in a cell, such as {cell!r}. Pass --multi-label, "
                 "or --no-multi-label if that is the name of one class."

@@ -1,9 +1,8 @@
 """Rows on disk rather than in memory."""
 
-import os
-import shutil
+import mmap
+import secrets
 import tempfile
-import weakref
 from collections.abc import Iterator
 from itertools import chain
 
@@ -12,15 +11,15 @@ import pyarrow as pa
 
 
 class ArrowStore:
-    """A memory-mapped `Dataset` in a temporary file, which goes when this object does."""
+    """A memory-mapped `Dataset`. The system removes its file once nothing maps it, even if the process is killed."""
 
     def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
-        folder = tempfile.mkdtemp(prefix="hf-textclf-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        path, first = os.path.join(folder, "rows.arrow"), next(batches)
-        with pa.OSFile(path, "wb") as file, pa.ipc.new_stream(file, first.schema) as writer:
-            for batch in chain([first], batches):
-                writer.write(batch)
-        self.dataset = datasets.Dataset.from_file(path)
-        # Where a mapped file can lose its name, not even a killed process leaves users' texts behind.
-        shutil.rmtree(folder, ignore_errors=True)
+        first = next(batches)
+        with tempfile.TemporaryFile(prefix="hf-textclf-") as file:
+            with pa.ipc.new_stream(file, first.schema) as writer:
+                for batch in chain([first], batches):
+                    writer.write(batch)
+            file.flush()
+            mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        # Without a fingerprint, `datasets` would read every row to make one.
+        self.dataset = datasets.Dataset(pa.ipc.open_stream(mapped).read_all(), fingerprint=secrets.token_hex(8))

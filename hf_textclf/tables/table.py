@@ -1,17 +1,20 @@
 """A table that streams its rows, whatever it was read from."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
 from ..errors import TextClfError
 from .cells import cell_text, is_blank
-from .headers import locate_header
+from .contents import Contents
+from .header import Header, locate_header
+from .options import ReadOptions
 
 Row = tuple[int, list[Any]]  # the number that a spreadsheet shows beside the row, and its cells
-_SAMPLE_ROWS = 500
+SAMPLE_ROWS = 500
 
 
 @dataclass
@@ -22,45 +25,84 @@ class Table:
     columns: list[str]
     rows: Iterator[Row]
     schema: Any = None  # the Arrow schema, where the source had types
-    class_names: dict[str, list[str]] | None = None  # the order of each `ClassLabel` column
-    header_is_a_guess: bool = False
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # the order of each `ClassLabel` column
+    header: Header | None = None  # where it had to be looked for
+    sheet: str | None = None
+    holds_word_indexes: bool = False
 
     def __post_init__(self) -> None:
-        head = list(islice(self.rows, _SAMPLE_ROWS))
+        head = list(islice(self.rows, SAMPLE_ROWS))
         if not head:
             raise TextClfError(f"{self.name} has no rows of data.")
-        self.sample = [cells for _, cells in head]
+        self.sample = [cells for number, cells in head if number != self.second_header]
+        self.is_sampled = len(head) == SAMPLE_ROWS
         self.rows = chain(head, self.rows)
+
+    @property
+    def second_header(self) -> int | None:
+        """The number of a row that comes out with the others, but holds names and no text."""
+        return None if self.header is None or self.header.second_row is None else self.header.second_row + 1
+
+    @cached_property
+    def contents(self) -> list[Contents]:
+        return [Contents(cell_text(row[column]) for row in self.sample) for column in range(len(self.columns))]
 
     def batches(self, size: int = 1024) -> Iterator[tuple[list[int], list[list[Any]]]]:
         while batch := list(islice(self.rows, size)):
             yield [number for number, _ in batch], [cells for _, cells in batch]
 
+    def describe(self, **roles: list[int]) -> str:
+        """What was chosen, for the user to check."""
+        parts = [f"{role} from {' + '.join(repr(self.columns[i]) for i in found)}" for role, found in roles.items()]
+        if self.header and self.header.row != 0:
+            parts.append("no header" if self.header.row is None else f"header in row {self.header.row + 1}")
+        if self.second_header:
+            parts.append(f"more column names in row {self.second_header}")
+        return ", ".join(parts)
 
-def table_from_grid(name: str, grid: Iterable[list[Any]], wanted: Collection[str]) -> Table:
-    """A sheet's cells as a table: without its title, empty rows and trailing empty columns."""
-    rows: Iterator[Row] = enumerate(grid, 1)
-    head: list[Row] = []
+
+def head_of(rows: Iterator[list[Any]]) -> list[list[Any]]:
+    """The first rows, however many blank ones lead."""
+    head = []
     for row in rows:
-        if head or not is_blank(row[1]):
-            head.append(row)
-        if len(head) == _SAMPLE_ROWS:
-            break
-    if not head:
-        raise TextClfError(f"{name} is empty.")
-    texts = [[cell_text(cell) for cell in cells] for _, cells in head]
-    if _holds_word_indexes(texts):
-        indexed = ((number, _word_indexes(cells)) for number, cells in chain(head, rows) if not is_blank(cells))
-        return Table(name, ["label", "text"], indexed)
+        head.append(row)
+        if not is_blank(row):
+            return head + list(islice(rows, SAMPLE_ROWS))
+    return []
 
-    first, has_header = locate_header(texts, wanted)
-    names = [cell.strip() for cell in texts[first]] if has_header else []
-    lengths = Counter(len(row) for row in texts[first:] if any(row))
-    used = max(max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0) for row in texts[first:])
-    width = min(used, len(names) or lengths.most_common(1)[0][0])
-    columns = [(names[i] if names else "") or f"column {i + 1}" for i in range(width)]
-    body = chain(head[first + has_header :], rows)
-    return Table(name, columns, _even_rows(name, body, width), header_is_a_guess=has_header)
+
+def as_texts(grid: Iterable[list[Any]]) -> list[list[str]]:
+    return [[cell_text(cell) for cell in row] for row in grid]
+
+
+def table_from_grid(name: str, read: Callable[[], Iterable[list[Any]]], options: ReadOptions) -> Table:
+    """A sheet's cells as a table: without its title, its empty rows, and columns with neither name nor content."""
+    rest = iter(read())
+    if not (head := head_of(rest)):
+        raise TextClfError(f"{name} is empty.")
+    texts, rows = as_texts(head), enumerate(chain(head, rest), 1)
+    if not options.header_row and _holds_word_indexes(texts):
+        indexed = ((number, _word_indexes(cells)) for number, cells in rows if not is_blank(cells))
+        return Table(name, ["label", "text"], indexed, holds_word_indexes=True)
+    header = locate_header(texts, options)
+    if header.doubt:
+        raise TextClfError(f"{name}: {header.doubt}")
+    if header.row is None:
+        start, given = next(index for index, row in enumerate(head) if not is_blank(row)), []
+        width = max(Counter(len(row) for row in head if not is_blank(row)).items(), key=lambda item: item[::-1])[0]
+    elif 0 <= header.row < len(head) and not is_blank(head[header.row]):
+        start, given = header.row + 1, [cell.strip() for cell in texts[header.row]]
+        width = len(given)
+    else:
+        raise TextClfError(f"{name} has no column names in row {options.header_row}. Check --header-row.")
+
+    unused = [column for column in range(width) if not (given and given[column])]
+    for row in islice(read(), start, None) if unused else ():  # a side note may stand far down
+        if not (unused := [column for column in unused if is_blank(row[column : column + 1])]):
+            break
+    kept = sorted(set(range(width)) - set(unused))
+    columns = [(given[column] if given else "") or f"column {column + 1}" for column in kept]
+    return Table(name, columns, _even_rows(name, islice(rows, start, None), width, kept), header=header)
 
 
 def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
@@ -75,18 +117,19 @@ def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
             yield row
 
 
-def _even_rows(name: str, rows: Iterable[Row], width: int) -> Iterator[Row]:
-    for number, cells in without_trailing_blanks(rows) if width == 1 else rows:
-        if width > 1 and is_blank(cells):
+def _even_rows(name: str, rows: Iterable[Row], width: int, kept: list[int]) -> Iterator[Row]:
+    single, whole = len(kept) == 1, len(kept) == width
+    for number, cells in without_trailing_blanks(rows) if single else rows:
+        if not single and is_blank(cells):
             continue
         if len(cells) != width:
             if not is_blank(cells[width:]):
                 raise TextClfError(
-                    f"{name}, row {number}: found {len(cells)} cells under a header of {width}. "
-                    "Put double quotes around any text that holds the separator."
+                    f"{name}, row {number}: found {len(cells)} cells in a table of {width} columns. Put double quotes "
+                    "around any text that holds the separator, or give the extra column a name."
                 )
             cells = (cells + [""] * width)[:width]
-        yield number, cells
+        yield number, cells if whole else [cells[column] for column in kept]
 
 
 def _holds_word_indexes(rows: list[list[str]]) -> bool:

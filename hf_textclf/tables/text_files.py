@@ -1,102 +1,76 @@
-"""Lines and delimited records from text files."""
+"""From a file's bytes, gzipped or not, to its lines."""
 
-import csv
-from collections import Counter
-from collections.abc import Collection, Iterator
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-
-import chardet
+from typing import IO, Any
 
 from ..errors import TextClfError
 from ..limits import MAX_ROW_CHARACTERS
-from .headers import named_header
+from ..log import listed
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "euc-jp", "cp1252"]
-_BLOCK_BYTES = 1 << 16
-_SAMPLE_ROWS = 200
-_ONE_COLUMN = "\x1f"  # a separator that text does not hold
-
-csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-
-
-def detect_encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        # ASCII blocks fit every candidate, so the verdict comes from the first block that is not ASCII.
-        blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
-        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        sample += file.read(_BLOCK_BYTES)
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None)
-    if found["encoding"] is None:
-        raise TextClfError(f"{path} is not text in a usual encoding. Save it as UTF-8, or pass --encoding.")
-    return found["encoding"]
+_SELF_EVIDENT = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "iso2022_jp"]
+_LEGACY = ["cp932", "euc_jis_2004", "cp1252"]
+_FOREIGN = ["gbk", "cp949"]  # candidates only so that Chinese and Korean are not taken for Japanese
+_TELLTALE = re.compile(r"[ぁ-ヶ]{2}|[a-zI]’(?:s|t|m|re|ve|ll|d)\b")  # what a wrong decoding does not produce
+_SAMPLE_BYTES = 1 << 16
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    """Lines with their ends, which may be LF, CRLF or CR."""
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def opened(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
+    """For bytes, if there is no `encoding`."""
+    open_file: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with path.open(encoding=encoding, newline="") as file:
-            while line := file.readline(MAX_ROW_CHARACTERS + 1):
-                if len(line) > MAX_ROW_CHARACTERS:
-                    raise TextClfError(f"{path} has a line of over {MAX_ROW_CHARACTERS:,} characters, the limit.")
-                yield line.lstrip("\ufeff")  # joined exports have a byte-order mark at each joint
+        with open_file(path, "rt", encoding=encoding, newline="") if encoding else open_file(path, "rb") as file:
+            yield file
     except (UnicodeError, LookupError) as error:
         raise TextClfError(
             f"{path} cannot be read as {encoding} ({error}). Save it as UTF-8, or pass --encoding."
         ) from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise TextClfError(f"{path} is not a whole gzip file ({error}).") from error
 
 
-def read_records(path: Path, encoding: str, wanted: Collection[str]) -> Iterator[list[str]]:
-    """The rows of a CSV or TSV file, whichever usual separator it has."""
-    sample = list(islice(read_lines(path, encoding), _SAMPLE_ROWS))
-    separators = ["\t", ",", ";", "|", _ONE_COLUMN]
-    separator = max(separators, key=lambda candidate: _fit(sample, candidate, wanted))
-    quoted = separator != "\t" or _uses_quotes(path, encoding)
-    reader = csv.reader(
-        read_lines(path, encoding),
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=_spaced(sample, separator),
-        strict=True,
+def detect_encoding(path: Path) -> str:
+    with opened(path) as file:
+        if b"\0" not in (sample := file.read(_SAMPLE_BYTES)):  # ASCII lines fit every candidate, and blur the verdict
+            file.seek(0)
+            lines = iter(lambda: file.readline(4 * MAX_ROW_CHARACTERS), b"")
+            sample = b"".join(islice((line for line in lines if not line.isascii() or b"\x1b$" in line), 200))
+    if not sample:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    # With the threshold out of reach, whatever decodes is listed.
+    found = from_bytes(
+        sample, cp_isolation=_SELF_EVIDENT + _LEGACY + _FOREIGN, preemptive_behaviour=False, threshold=99
     )
-    last_good_line = 0
-    try:
-        for record in reader:
-            yield record
-            last_good_line = reader.line_num
-    except csv.Error as error:
-        raise TextClfError(
-            f"{path}, line {last_good_line + 1}: a cell opens with a double quote that does not close at its end "
-            f"({error}). Wrap the whole cell in quotes and double the quotes inside it."
-        ) from error
+    has_nulls = b"\0" in sample  # as UTF-16 has. Without them, any even number of bytes would pass for it
+    for match in found:
+        is_wide = match.encoding.startswith(("utf_16", "utf_32"))
+        if match.encoding in _SELF_EVIDENT and (match.bom or (is_wide == has_nulls and "\0" not in str(match))):
+            return match.encoding
+    legacy = [match for match in found if match.encoding not in _SELF_EVIDENT and not has_nulls]
+    close = [match for match in legacy if match.chaos <= min(0.5, legacy[0].chaos + 0.1)]
+    likely = [match for match in close if _TELLTALE.search(str(match))] or close
+    if len(likely) == 1 and likely[0].encoding in _LEGACY:
+        return likely[0].encoding
+    candidates = f" It may be {listed([match.encoding for match in close or legacy])}." if legacy else ""
+    raise TextClfError(f"Cannot tell how {path} is encoded.{candidates} Save it as UTF-8, or pass --encoding.")
 
 
-def _spaced(sample: list[str], separator: str) -> bool:
-    """Whether the file was typed as `a, b`."""
-    lines = [line for line in sample if separator in line]
-    return sum(separator + " " in line for line in lines) == len(lines)
-
-
-def _fit(sample: list[str], separator: str, wanted: Collection[str]) -> tuple[int, float]:
-    """How well a separator explains the sample: column names found, then rows as wide as the table."""
-    records = csv.reader(sample, delimiter=separator, skipinitialspace=_spaced(sample, separator))
-    rows = [row for row in records if any(row)]
-    if not rows:
-        return 0, 0
-    header, names = named_header(rows, wanted)
-    widths = Counter(len(row) for row in rows[header:])
-    width = len(rows[header]) if names else widths.most_common(1)[0][0]
-    if separator == _ONE_COLUMN:
-        return names, 0.6
-    return (names, widths[width] / widths.total()) if width > 1 else (0, 0)
-
-
-def _uses_quotes(path: Path, encoding: str) -> bool:
-    """Spreadsheets quote the cells of a TSV; scripts seldom do, and their quotes are part of the text."""
-    tabs = Counter(line.count("\t") for line in read_lines(path, encoding) if line.strip("\r\n"))
-    try:
-        records = sum(map(bool, csv.reader(read_lines(path, encoding), delimiter="\t", strict=True)))
-    except csv.Error:
-        return False
-    every_line_is_a_row = len(tabs) == 1
-    return records == tabs.total() or not every_line_is_a_row
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
+    """Lines with their ends, which may be LF, CRLF or CR."""
+    with opened(path, encoding) as file:
+        while line := file.readline(MAX_ROW_CHARACTERS + 1):
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise TextClfError(f"{path} has a line of over {MAX_ROW_CHARACTERS:,} characters, the limit.")
+            yield line.lstrip("\ufeff")  # joined exports have a byte-order mark at each joint

@@ -3,22 +3,41 @@
 import csv
 import datetime
 import io
-import json
 import math
 import re
+import tempfile
+import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ..errors import TextClfError
 from ..files import StrPath, atomic_path
-from .cells import cell_text
+from ..strings import json_encoder
+from .cells import Covered, Formatted, cell_text
 
 Batches = Iterable[list[list[Any]]]
 
 _FORMULA_STARTS = frozenset("=+-@＝＋－＠ \u3000\t\r\n")
-_FORMULA = re.compile(r"(?![-+]?\d+(?:[.,]\d+)*(?:[eE][-+]?\d+)?%?\Z)\s*[=+\-@＝＋－＠]")
-_XLSX_ROWS, _XLSX_CELL_CHARACTERS = 1_048_576, 32_767
+# After + - or @, what makes a spreadsheet do something. "-500円", a phone number or a bullet point does not.
+_FORMULA = re.compile(
+    r"""\s*+ (?: = | (?=[-+@]) (?:
+        [-+]++ \s*+ \$?[a-z]{1,3}\$?\d++ \b                               # a cell
+        | [-+]++ [\d\s.()]++ [+*/^&] \s*+ [-\d("]                         # arithmetic
+        | .*? (?: [a-z]\d{0,3}\( | [-+@*/&^(=<>] \s*+ [a-z][\w.]*+ \s++ \(  # a call
+                | \| | [\w'\]]!\$?[a-z]                                  # another program or sheet
+    )))""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_TIME_FORMATS = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
 
 
 def check_output_path(path: StrPath) -> None:
@@ -41,7 +60,21 @@ def _inert(cells: Sequence[Any]) -> Sequence[Any]:
         return cells
     if kinds == {float} and math.isfinite(sum(cells)):
         return cells
-    return [f"'{text}" if _FORMULA.match(text) else text for text in map(cell_text, cells)]
+    return [f"'{text}" if text[:1] in _FORMULA_STARTS and _could_run(text) else text for text in map(_written, cells)]
+
+
+def _could_run(text: str) -> bool:
+    return _FORMULA.match(unicodedata.normalize("NFKC", text)) is not None
+
+
+def _written(cell: Any) -> str:
+    return "" if type(cell) is Covered else cell_text(cell)
+
+
+def _for_json(cell: Any) -> Any:
+    if type(cell) is Formatted:
+        return cell.value
+    return cell.isoformat() if isinstance(cell, datetime.datetime) else _written(cell)
 
 
 def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix: str, **_: Any) -> None:
@@ -56,7 +89,7 @@ def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix
 def _write_json(path: Path, columns: list[str], batches: Batches, *, suffix: str, **_: Any) -> None:
     if len(set(columns)) < len(columns):
         raise TextClfError("Several columns share a name, which JSON cannot hold. Write a .csv or .xlsx instead.")
-    encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
+    encode = json_encoder(_for_json)
     opening, between, closing = ("[\n", ",\n", "\n]\n") if suffix == ".json" else ("", "\n", "\n")
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.write(opening)
@@ -76,7 +109,7 @@ def _write_parquet(path: Path, columns: list[str], batches: Batches, *, types: l
         for rows in batches:
             cells = zip(*rows, strict=True)
             arrays = [
-                list(column if kind else map(cell_text, column)) for column, kind in zip(cells, types, strict=False)
+                list(column if kind else map(_written, column)) for column, kind in zip(cells, types, strict=False)
             ]
             writer.write_batch(pa.record_batch(arrays or [[]] * len(columns), schema=schema))
 
@@ -85,40 +118,54 @@ def _write_workbook(path: Path, columns: list[str], batches: Batches, **_: Any) 
     import xlsxwriter
     from xlsxwriter.exceptions import FileCreateError
 
+    if len(columns) > _XLSX_COLUMNS:
+        raise TextClfError(f"A workbook holds {_XLSX_COLUMNS:,} columns at most. Write a .csv or .parquet instead.")
     packed = io.BytesIO()  # a zip file that meets a full disk prints a traceback of its own
-    book = xlsxwriter.Workbook(packed, {"constant_memory": True, "remove_timezone": True, "use_zip64": True})
-    sheet = book.add_worksheet()
-    sheet.freeze_panes(1, 0)
-    sheet.set_column(0, len(columns) - 1, 20)
-    date_formats = {
-        datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
-        datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-    }
-
-    def write_row(number: int, row: list[Any], style: Any = None) -> None:
-        if number >= _XLSX_ROWS:
-            raise TextClfError(f"A workbook holds {_XLSX_ROWS:,} rows at most. Write a .csv or .parquet instead.")
-        for column, cell in enumerate(row):
-            if type(cell) in (int, float, bool) and math.isfinite(cell) and abs(cell) < 1e15:
-                sheet.write(number, column, cell)
-            elif type(cell) in date_formats:
-                sheet.write_datetime(number, column, cell, date_formats[type(cell)])
-            elif len(text := cell_text(cell)) > _XLSX_CELL_CHARACTERS:
-                raise TextClfError(
-                    f"Row {number + 1} has a cell of {len(text):,} characters, and a workbook holds "
-                    f"{_XLSX_CELL_CHARACTERS:,}. Write a .csv or .parquet instead."
-                )
-            elif text:
-                sheet.write_string(number, column, text.encode(errors="replace").decode(), style)  # never a formula
-
     try:
-        with book:
-            write_row(0, columns, book.add_format({"bold": True}))
-            for number, row in enumerate((row for rows in batches for row in rows), 1):
-                write_row(number, row)
+        with (
+            tempfile.TemporaryDirectory(prefix="hf-textclf-") as scratch,
+            xlsxwriter.Workbook(packed, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch}) as book,
+        ):
+            sheet = book.add_worksheet()
+            sheet.freeze_panes(1, 0)
+            sheet.set_column(0, len(columns) - 1, 20)
+            sheet.set_row(0, None, book.add_format({"bold": True}))
+            style = cache(lambda number_format: book.add_format({"num_format": number_format}))
+            for number, row in enumerate(chain([columns], chain.from_iterable(batches))):
+                if number >= _XLSX_ROWS:
+                    raise TextClfError(
+                        f"A workbook holds {_XLSX_ROWS:,} rows at most. Write a .csv or .parquet instead."
+                    )
+                for column, cell in enumerate(row):
+                    _write_cell(sheet, number, column, cell, style)
     except FileCreateError as error:
         raise OSError(str(error)) from error
     path.write_bytes(packed.getbuffer())
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any) -> None:
+    if type(cell) is Formatted:
+        sheet.write(row, column, cell.stored, style(cell.number_format))
+    elif type(cell) in (int, float, bool) and abs(cell) < 1e15:
+        sheet.write(row, column, cell)
+    elif type(cell) is not str and (number_format := _time_format(cell)):
+        sheet.write_datetime(row, column, cell, style(number_format))
+    elif len(text := _written(cell).encode(errors="replace").decode()) > _XLSX_CELL_CHARACTERS:
+        raise TextClfError(
+            f"Row {row + 1} has a cell of {len(text):,} characters, and a workbook holds "
+            f"{_XLSX_CELL_CHARACTERS:,}. Write a .csv or .parquet instead."
+        )
+    elif text.startswith("<r>"):  # xlsxwriter would copy it into the file as markup
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    elif text:
+        sheet.write_string(row, column, text)  # never a formula
+
+
+def _time_format(cell: Any) -> str | None:
+    """None also for what a workbook has no number for: a time zone, a date before 1900, a negative span."""
+    if getattr(cell, "tzinfo", None) or getattr(cell, "year", 1901) <= 1900 or getattr(cell, "days", 0) < 0:
+        return None
+    return next((found for kind, found in _TIME_FORMATS.items() if isinstance(cell, kind)), None)
 
 
 _WRITERS: dict[str, Any] = {

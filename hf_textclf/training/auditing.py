@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..files import StrPath, refuse_to_overwrite
 from ..log import progress
 from ..tables.examples import Examples
-from ..tables.sources import Source
+from ..tables.sources import Source, paths_of
 from ..tables.splits import fold_numbers
 from ..tables.writing import check_output_path, write_table
 from .comparing import trial
@@ -29,7 +29,7 @@ def audit(data: Source, *, test: Source = None, output: StrPath | None = None, *
     """
     if output is not None:
         check_output_path(output)
-        refuse_to_overwrite(output, data, test)
+        refuse_to_overwrite(output, [*paths_of(data), *paths_of(test)])
     reading, given = split_options(options)
     chosen = resolve_options(given)
     rows = load_training_examples(data, reading)

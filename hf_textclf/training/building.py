@@ -1,6 +1,5 @@
 """From options and data to an untrained model."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -9,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..errors import TextClfError
+from ..limits import WHOLE_TEXT
 from ..models import modeling_textclf as modeling
 from ..tables.examples import Examples
 from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, pretrained_vectors, spell, starting_table
@@ -20,6 +20,7 @@ _MODEL_CLASSES: dict[str, Any] = {
     "cnn-lstm": modeling.TextCnnLstmForSequenceClassification,
 }
 _LEARNED_EMBEDDING_SIZE, _PRETRAINED_CHARACTER_SIZE = 128, 128
+_ONE_HOT_TOKENS = 2048
 
 
 def class_weights(examples: Examples, options: TrainingOptions) -> NDArray[np.float64]:
@@ -48,13 +49,14 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Voca
         size=options.vocab_size,
         embedding_size=options.embedding_size,
         min_rows=options.min_rows,
+        are_word_indexes=examples.are_word_indexes,
     )
     tensors: dict[str, NDArray[Any]] = {}
     settings = {
         **label_settings(examples, options),
         "kernel_sizes": list(options.kernel_sizes),
         "vocab_size": len(vocabulary.pieces),
-        "max_length": options.max_length or _length_limit(vocabulary, texts),
+        "max_length": length_limit(options, one_hot=options.one_hot),
         "embedding_size": 0 if options.one_hot else options.embedding_size or _LEARNED_EMBEDDING_SIZE,
         "freeze_embeddings": vectors is not None and options.freeze_embeddings is not False,
     }
@@ -82,7 +84,6 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Voca
     return model, vocabulary
 
 
-def _length_limit(vocabulary: Vocabulary, texts: Sequence[str]) -> int:
-    """The smallest of 512, 1024 and 2048 tokens that holds 99% of the texts."""
-    lengths = np.diff(vocabulary.tokenizer.encode(texts[:: len(texts) // 2000 + 1], 2048).offsets)
-    return next((limit for limit in (512, 1024) if np.quantile(lengths, 0.99) <= limit), 2048)
+def length_limit(options: TrainingOptions, *, one_hot: bool) -> int:
+    """A one-hot token takes as much memory as the vocabulary is large, so only there is a text cut by default."""
+    return options.max_length or (_ONE_HOT_TOKENS if one_hot else WHOLE_TEXT)

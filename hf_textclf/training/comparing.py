@@ -15,19 +15,21 @@ from ..evaluation import charts
 from ..evaluation.baselines import tfidf_predictions
 from ..evaluation.metrics import predictions_from, probabilities_of, score_predictions
 from ..files import StrPath
+from ..hub.saving import CODE_FILES
 from ..log import logger, silenced
 from ..runtime.classifier import TextClassifier
 from ..tables.examples import Examples
 from ..tables.sources import Source
 from ..tables.splits import fold_numbers, hold_out
 from .fitting import Fitted, fit
-from .loading import load_test_examples, load_training_examples, split_options
+from .loading import load_training_examples, load_unseen_test_examples, split_options
 from .options import TrainingOptions, resolve_options
 
 Result = dict[str, Any]
 
 _STUDIED_WIDTHS = ((2,), (3,), (4,), (5,), (6,), (3, 4), (3, 4, 5))
 _STUDIED_SHARES = (0.05, 0.1, 0.25, 0.5, 1.0)
+_CARD_BYTES = 30_000  # with its picture, the report and the configs
 _METRICS = ("accuracy", "macro_f1", "weighted_f1")
 
 
@@ -66,7 +68,7 @@ def compare(
     for own in named.values():
         resolve_options({**shared, **own})  # a bad option should not wait for its turn
     examples = load_training_examples(data, reading)
-    test_rows = None if test is None else load_test_examples(data, test, reading, examples)
+    test_rows = None if test is None else load_unseen_test_examples(data, test, reading, examples)
 
     runs: dict[tuple[str, float], list[Result]] = {}
     for seed in range(first_seed, first_seed + seeds):
@@ -97,6 +99,7 @@ def trial(
         fitted = fit(examples, held_out, options, Path(folder), deadline=deadline)
     checkpoint = fitted.checkpoint
     size = sum(tensor.nbytes for tensor in checkpoint.tensors.values()) + len(checkpoint.tokenizer_json.encode())
+    size += sum(path.stat().st_size for path in CODE_FILES.values()) + _CARD_BYTES + examples.groups.nbytes
     return fitted, {"seconds": time.perf_counter() - start, "megabytes": size / 1e6, "history": fitted.history}
 
 

@@ -7,29 +7,56 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import TextClfError
 from ..log import listed, logger
 from ..runtime.classifier import TextClassifier
 from ..runtime.text_rules import UNKNOWN_ID
 from ..runtime.tokenizing import Tokens
 from ..runtime.torch_network import torch_model
 from ..tables.examples import Examples
+from ..tables.splits import hold_out
 from ..vocabulary import tokenizer_building as building
-from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, spell
-from .building import label_settings
+from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, learnable, spell
+from .building import label_settings, length_limit
 from .options import TrainingOptions
 from .rows import Chunk
 
 _TYPICAL_TOKENS = 80  # for each class
+_LEAST_UNSEEN = 10
+
+
+def hold_out_unseen(
+    rows: Examples, unseen: NDArray[np.bool_], options: TrainingOptions, *, has_test: bool
+) -> NDArray[np.bool_]:
+    """Validation rows that the first model has not learned.
+
+    A class with none gets old rows, which are never scored: without them, training would stop when the class is
+    most forgotten.
+    """
+    share = options.validation_share or 0
+    held_out, usual = np.zeros(len(rows), dtype=bool), hold_out(rows, share, options.seed)
+    if unseen.sum() < _LEAST_UNSEEN:
+        if has_test and not options.target_precision:
+            return usual
+        raise TextClfError(
+            f"The model was already trained on {(~unseen).sum():,} of these {len(rows):,} rows, which leaves too few "
+            "to score it on. Add new rows, give --test, or train without --from."
+        )
+    held_out[unseen] = hold_out(rows.select(unseen), min(0.3, share * len(rows) / unseen.sum()), options.seed)
+    logger.info(f"The model has seen {(~unseen).sum():,} of these rows before, so only the others are scored.")
+    uncovered = rows.select(held_out).counts() == 0
+    needed = rows.targets[:, uncovered].any(axis=1) if rows.targets.ndim == 2 else uncovered[rows.targets]
+    return held_out | (usual & needed & ~unseen)
 
 
 def extend_model(start: TextClassifier, examples: Examples, options: TrainingOptions) -> tuple[Any, Vocabulary]:
     """The model with rows added for new tokens and labels. All old ids stay."""
     old, rng = start.checkpoint, np.random.default_rng(options.seed)
-    vocabulary = _extend_vocabulary(start, examples.distinct_texts(), options)
+    vocabulary = _extend_vocabulary(start, examples, options)
     config: dict[str, Any] = (
         old.config | label_settings(examples, options) | {"vocab_size": len(vocabulary.pieces), "cutoffs": None}
     )
-    config["max_length"] = options.max_length or config["max_length"]
+    config["max_length"] = length_limit(options, one_hot=not config["embedding_size"])
     tensors, size = dict(old.tensors), old.config["vocab_size"]
     new_pieces, new_labels = vocabulary.pieces[size:], len(examples.labels.names) - len(start.labels)
 
@@ -65,7 +92,8 @@ def extend_model(start: TextClassifier, examples: Examples, options: TrainingOpt
     return torch_model(replace(old, config=config, tensors=tensors)).train(), vocabulary
 
 
-def _extend_vocabulary(start: TextClassifier, texts: list[str], options: TrainingOptions) -> Vocabulary:
+def _extend_vocabulary(start: TextClassifier, examples: Examples, options: TrainingOptions) -> Vocabulary:
+    texts = examples.distinct_texts()
     definition = json.loads(start.checkpoint.tokenizer_json)
     entries, known = definition["model"]["vocab"], set(building.pieces_of(start.checkpoint.tokenizer_json))
     config, table = start.checkpoint.config, start.report.get("table")
@@ -73,7 +101,9 @@ def _extend_vocabulary(start: TextClassifier, texts: list[str], options: Trainin
         pass  # one-hot vectors pooled as they are: the head is as wide as the vocabulary
     elif isinstance(entries, dict):
         kind = "mecab" if start.checkpoint.mecab else options.tokens
-        for word in building.frequent(building.count_words(texts, kind), options.min_rows):
+        for word in building.common_words(
+            texts if examples.are_word_indexes else learnable(texts), kind, options.min_rows
+        ):
             entries.setdefault(word, len(entries))
     else:
         # A pretrained vocabulary spells new words already, and lacks at most a few characters.

@@ -44,27 +44,31 @@ def fit(
     folder: Path,
     *,
     start: TextClassifier | None = None,
+    unseen: NDArray[np.bool_] | None = None,
     unlabelled: Sequence[str] = (),
     deadline: float | None = None,
 ) -> Fitted:
-    """Train on `examples`, with the `held_out` ones for validation. `options` come from `for_rows`."""
+    """Train on `examples`, with the `held_out` ones for validation. `options` come from `for_rows`.
+
+    `unseen` marks the rows that `start` was not trained on.
+    """
     training, validation = examples.select(~held_out), examples.select(held_out)
     model, vocabulary = build_model(examples, options) if start is None else extend_model(start, examples, options)
-    limit, labels = model.config.max_length, len(examples.labels.names)
+    limit, labels = _training_limit(model, options), len(examples.labels.names)
     soft: list[Chunk] = [] if start is None else rehearsal_rows(start, training, options.seed)
     if options.teacher:
         soft += teacher_rows(training, validation, unlabelled, vocabulary, limit, options, folder / "teacher")
         options = replace(options, batch_size=_grown_batch_size(options, len(training), soft))
 
     def rows_of(chosen: Examples) -> TokenRows:
-        # One token past the limit, which the model drops, shows which rows are cut.
-        return TokenRows(with_soft_rows(tokenized(chosen, vocabulary.tokenizer, limit + 1), soft, labels))
+        return TokenRows(with_soft_rows(tokenized(chosen, vocabulary.tokenizer, limit), soft, labels))
 
     rows = rows_of(training)
-    validation_chunk = joined(tokenized(validation, vocabulary.tokenizer, limit + 1))
-    lengths = np.concatenate([rows.lengths[: len(training)], np.diff(validation_chunk[0].offsets)])
-    if cut := np.count_nonzero(lengths > limit):
-        logger.warning(f"{cut:,} row(s) are longer than {limit:,} tokens and were cut there. See --max-length.")
+    validation_chunk = validation_tokens, targets = joined(tokenized(validation, vocabulary.tokenizer, limit))
+    lengths = np.concatenate([rows.lengths[: len(training)], np.diff(validation_tokens.offsets)])
+    if cut := np.count_nonzero(lengths == limit):
+        later = " Prediction reads on to the end." * (limit < model.config.max_length)
+        logger.warning(f"{cut:,} row(s) reach {limit:,} tokens, and training cut them there.{later} See --max-length.")
 
     # A continued model keeps its n-gram path, inside the network's logits: refitting it would need the old texts.
     fitter = ngrams.NgramFitter(vocabulary.pieces, int(lengths.sum()), labels) if options.ngrams and not start else None
@@ -77,7 +81,6 @@ def fit(
         return fitter.fit(*joined(tokenized(sample, vocabulary.tokenizer, limit)), weights)
 
     ngram_model = fit_ngrams(training)
-    validation_tokens, targets = joined(tokenized(validation, vocabulary.tokenizer, limit))
     margins = [ngram_model.margins(validation_tokens)] if ngram_model else []
 
     def blend_with(logits: NDArray[np.float32]) -> Blend:
@@ -108,9 +111,16 @@ def fit(
     if targets.ndim == 2:
         checkpoint.config["cutoffs"] = fit_cutoffs(blend.probabilities, targets)
     elif options.target_precision:
-        right = blend.probabilities.argmax(1) == targets
-        checkpoint.config["unsure_below"] = fit_threshold(blend.probabilities.max(1), right, options.target_precision)
+        scored = slice(None) if unseen is None else unseen[held_out]
+        confidence, right = blend.probabilities.max(1)[scored], (blend.probabilities.argmax(1) == targets)[scored]
+        checkpoint.config["unsure_below"] = fit_threshold(confidence, right, options.target_precision)
     return Fitted(checkpoint, history, blend.probabilities.astype(np.float32), vocabulary.origin)
+
+
+def _training_limit(model: Any, options: TrainingOptions) -> int:
+    """A step holds every position of a padded batch, unless only the best windows need a gradient."""
+    affordable = 32_768 if model.tokens.best_windows_suffice else 4096 if model.config.embedding_size else 512
+    return int(options.max_length or min(model.config.max_length, affordable))
 
 
 def _grown_batch_size(options: TrainingOptions, labelled: int, soft: list[Chunk]) -> int:

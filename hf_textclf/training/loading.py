@@ -4,6 +4,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ..errors import TextClfError
+from ..evaluation.seen_rows import AllSeenError, SeenRows
 from ..log import listed, logger
 from ..tables.examples import Examples, NoLabelledRowsError, load_examples, load_texts, text_group
 from ..tables.labels import LabelSet
@@ -28,7 +29,8 @@ def load_training_examples(data: Source, reading: ReadOptions, known: LabelSet |
         found = f"only one class, {names[0]!r}" if names else "no labels"
         raise TextClfError(f"The data has {found}. Training needs at least two classes.")
     if rare := [f"{name!r} ({count})" for name, count in zip(names, counts, strict=True) if 0 < count < 4]:
-        logger.warning(f"Too few rows to learn and check these classes well: {listed(rare)}.")
+        what = "tags" if examples.labels.kind == "multi" else "classes"
+        logger.warning(f"These {what} are too rare to learn and check well: {listed(rare)}.")
     if examples.labels.kind == "ordered":
         logger.info("The labels are taken as ordered ratings. If they are only codes, pass --no-ordered.")
     return examples
@@ -40,19 +42,37 @@ def load_test_examples(data: Source, test: Source, reading: ReadOptions, example
     if source is None:
         return None
     try:
-        reading = replace(reading, split=None, sheet=None, encoding=None)
-        return load_examples(
-            source, reading, known=examples.labels, trained_on=examples.text_columns, default_split="test"
-        )
+        return load_examples(source, _beside(examples, reading), known=examples.labels, default_split="test")
     except NoLabelledRowsError:
         if test is not None:
             raise
         return None
 
 
-def load_unlabelled_texts(source: Source, rows: Examples, test_rows: Examples | None) -> list[str]:
+def load_unseen_test_examples(
+    data: Source, test: Source, reading: ReadOptions, examples: Examples, earlier: SeenRows | None = None
+) -> Examples | None:
+    """The same, without the rows that training shows the model or that it has seen `earlier`."""
+    rows, seen = load_test_examples(data, test, reading, examples), SeenRows(examples.groups)
+    try:
+        return None if rows is None else (seen | (earlier or seen)).left_out_of(rows)
+    except AllSeenError:
+        if test is not None:
+            raise
+        logger.warning("The test split only repeats training rows, so validation rows are scored instead.")
+        return None
+
+
+def _beside(examples: Examples, reading: ReadOptions) -> ReadOptions:
+    """For a run's other files. Their sheet need not have the training sheet's name, but wins if it does."""
+    return replace(reading, split=None, sheet=None, earlier=examples.layout)
+
+
+def load_unlabelled_texts(
+    source: Source, reading: ReadOptions, rows: Examples, test_rows: Examples | None
+) -> list[str]:
     hidden, texts = set() if test_rows is None else set(test_rows.groups.tolist()), []
-    for batch in load_texts(source, ReadOptions(), rows.text_columns):
+    for batch in load_texts(source, replace(_beside(rows, reading), text_column=None, label_column=None, subset=None)):
         texts += [text for text in batch if text_group(text) not in hidden]
         if len(texts) > _MOST_UNLABELLED:
             logger.info(f"Using the first {_MOST_UNLABELLED:,} unlabelled texts.")

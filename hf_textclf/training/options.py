@@ -8,12 +8,14 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from ..errors import TextClfError
+from ..limits import MIN_ROWS
 from ..models.specification import ACTIVATIONS, POOLINGS
 from ..tables.options import option
 from .presets import PRESETS
 
 OPTIMIZERS = ("adamw", "adam", "nadam", "sgd", "adadelta", "rmsprop")
 TOKEN_KINDS = ("subwords", "words", "clean-words", "mecab", "characters")
+SOURCE_OPTIONS = ("embeddings", "char_embeddings", "teacher")  # each may be a path
 _LEARNING_RATES = {"sgd": 0.1, "adadelta": 1.0, "rmsprop": 0.001}
 _ONLY_FOR = {"cnn": ("kernel_sizes", "num_filters", "conv_layers"), "lstm": ("lstm_size", "bidirectional")}
 _SHARE = (0.0, 0.999)
@@ -38,8 +40,8 @@ class TrainingOptions:
     embedding_size: int | None = option(None, "input", "default: 256 if pretrained, else 128", within=(1, 4096))
     freeze_embeddings: bool | None = option(None, "input", "default: frozen if pretrained")
     vocab_size: int | None = option(None, "input", "most tokens to keep", within=(2, 1_000_000))
-    min_rows: int = option(2, "input", "rows that a word must occur in to enter the vocabulary", within=(1, math.inf))
-    max_length: int | None = option(None, "input", "tokens read of a text (default: 512 to 2048)", within=(1, 65_536))
+    min_rows: int = option(MIN_ROWS, "input", "rows that a word must occur in to be saved", within=(1, math.inf))
+    max_length: int | None = option(None, "input", "tokens read of a text (default: all)", within=(1, 65_536))
 
     kernel_sizes: tuple[int, ...] = option((1, 2, 3), "network", "parallel widths; none: pool the vectors as they are")
     num_filters: int = option(128, "network", "filters of each width", within=(1, 4096))
@@ -130,6 +132,7 @@ def resolve_options(given: Mapping[str, Any]) -> TrainingOptions:
     """The defaults, then the preset, then what was given."""
     names = [setting.name for setting in fields(TrainingOptions)]
     given = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in given.items() if v is not None}
+    given |= {name: os.path.expanduser(given[name]) for name in SOURCE_OPTIONS if isinstance(given.get(name), str)}
     if unknown := [name for name in given if name not in names]:
         close = difflib.get_close_matches(unknown[0], names, 1)
         raise TextClfError(f"There is no option {unknown[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))

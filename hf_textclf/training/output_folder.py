@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
 from ..errors import TextClfError, first_line
+from ..evaluation.seen_rows import SeenRows
 from ..files import flush_to_disk, write_text
 from ..hub.saving import CARD, MODEL_FILES, save_model
 from ..log import listed, logger
@@ -63,13 +64,14 @@ def workspace(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[Path]
         raise TextClfError(
             f"The interrupted run in {folder} had other data or options. Repeat its command, or drop --resume."
         )
-    if not (resume and marker.exists()):
+    if not (resumed := resume and marker.exists()):
         shutil.rmtree(work, ignore_errors=True)
         write_text(marker, fingerprint)
     try:
         yield work
     except TextClfError:
-        shutil.rmtree(work, ignore_errors=True)
+        if not resumed:  # else the cause may pass, as a lost connection does, and the checkpoints are still good
+            shutil.rmtree(work, ignore_errors=True)
         raise
     except KeyboardInterrupt:
         logger.info("To carry on from the last finished epoch, repeat the command with --resume.")
@@ -85,15 +87,19 @@ def workspace(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[Path]
     shutil.rmtree(work, ignore_errors=True)
 
 
-def install(checkpoint: Checkpoint, folder: Path) -> None:
+def install(checkpoint: Checkpoint, seen: SeenRows, folder: Path) -> None:
     """Save the model. One rename commits it; until its files have all moved, `model_file` finds them."""
     staging = folder / WORK / "model"
     shutil.rmtree(staging, ignore_errors=True)
     save_model(checkpoint, staging)
+    seen.save(checkpoint, staging)
+    stale = [name for name in MODEL_FILES if not (staging / name).exists()]
     for path in staging.iterdir():
         flush_to_disk(path)
     _keep_edited_card(folder)
     staging.rename(folder / INCOMING)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)
     _move_into_place(folder)
 
 

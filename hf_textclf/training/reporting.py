@@ -11,18 +11,17 @@ from ..tables.examples import Examples
 from ..vocabulary.scripts import JAPANESE, LATIN, script_shares
 from .calibration import cross_check_threshold
 from .fitting import Fitted
-from .options import TrainingOptions
-
-_SOURCE_OPTIONS = ("embeddings", "char_embeddings", "teacher")
+from .options import SOURCE_OPTIONS, TrainingOptions
 
 
 def training_report(
-    fitted: Fitted, rows: Examples, held_out: Any, test_rows: Examples | None, options: TrainingOptions
+    fitted: Fitted, rows: Examples, held_out: Any, unseen: Any, test_rows: Examples | None, options: TrainingOptions
 ) -> dict[str, Any]:
     """What the closing summary, the card and the demo show. It holds no text of the data's and no path."""
     classifier = TextClassifier(fitted.checkpoint)
     if test_rows is None:
-        seen, scored, probabilities = rows.select(~held_out), rows.select(held_out), fitted.validation_probabilities
+        seen, scored = rows.select(~held_out), rows.select(held_out & unseen)
+        probabilities = fitted.validation_probabilities[unseen[held_out]]
     else:
         seen, scored, probabilities = rows, test_rows, probabilities_of(classifier, test_rows)
     answered = None
@@ -34,13 +33,13 @@ def training_report(
         baselines.tfidf_predictions(seen, scored),
     ]
     public_options = asdict(options)
-    for name in _SOURCE_OPTIONS:
+    for name in SOURCE_OPTIONS:
         if public_options[name] not in (None, "auto", "none") and Path(public_options[name]).exists():
             public_options[name] = "a local file or folder"
     scripts = script_shares(rows.sample(2000).texts())
     return {
         "rows": len(rows),
-        "text_columns": rows.text_columns,
+        **asdict(rows.layout),
         "languages": [
             code for code, script, least in (("ja", JAPANESE, 0), ("en", LATIN, 0.3)) if scripts.get(script, 0) > least
         ],

@@ -9,17 +9,20 @@ from typing import Any
 
 from ..errors import TextClfError
 from ..evaluation import tables
+from ..evaluation.metrics import labels_of
+from ..evaluation.seen_rows import SeenRows
 from ..files import StrPath
 from ..hub.pushing import check_destination
+from ..labelling import reading_for
 from ..log import logger, results, silenced
 from ..runtime.classifier import TextClassifier, as_classifier
 from ..tables.examples import Examples
-from ..tables.labels import LabelSet
 from ..tables.sources import Source, is_hub_id
 from ..tables.splits import hold_out
 from . import output_folder
+from .continuing import hold_out_unseen
 from .fitting import fit
-from .loading import load_test_examples, load_training_examples, load_unlabelled_texts, split_options
+from .loading import load_training_examples, load_unlabelled_texts, load_unseen_test_examples, split_options
 from .options import TrainingOptions, flag, resolve_options
 from .reporting import training_report
 from .trainer import is_writer, wait_for_writer
@@ -57,15 +60,16 @@ def train(
         check_destination(push_to_hub, public=public)
     folder = Path(output_dir).expanduser()
     with output_folder.claim(folder) if is_writer() else silenced():
-        rows = load_training_examples(data, reading, LabelSet.of_model(start) if start else None)
-        test_rows = load_test_examples(data, test, reading, rows)
+        reading = reading_for(start, reading) if start else reading
+        rows = load_training_examples(data, reading, labels_of(start) if start else None)
+        test_rows = load_unseen_test_examples(data, test, reading, rows, SeenRows.of(start))
         classifier = train_and_save(
             rows,
             test_rows,
             chosen.for_rows(len(rows)),
             folder,
             start=start,
-            unlabelled=[] if unlabelled is None else load_unlabelled_texts(unlabelled, rows, test_rows),
+            unlabelled=[] if unlabelled is None else load_unlabelled_texts(unlabelled, reading, rows, test_rows),
             resume=resume,
             extras={"dataset": data, "examples": list(examples)},
         )
@@ -88,16 +92,22 @@ def train_and_save(
     """The caller has claimed `folder`. `extras` go into the report; a `dataset` only if it is a Hub id."""
     if options.target_precision and rows.labels.kind == "multi":
         raise TextClfError("--target-precision is for one label a row. Tags get cut-offs of their own.")
-    held_out, work = hold_out(rows, options.validation_share or 0, options.seed), folder / output_folder.WORK
+    seen, work = SeenRows.of(start), folder / output_folder.WORK
+    seen.say_if_partial()
+    unseen = ~seen.among(rows)
+    if unseen.all():
+        held_out = hold_out(rows, options.validation_share or 0, options.seed)
+    else:
+        held_out = hold_out_unseen(rows, unseen, options, has_test=test_rows is not None)
     identity = fingerprint(rows, options, len(unlabelled), start and start.report.get("card_sha256"))
     with output_folder.workspace(folder, identity, resume=resume) if is_writer() else nullcontext():
         wait_for_writer(options, work)  # no process may look into the workspace before it has been cleared
-        fitted = fit(rows, held_out, options, work, start=start, unlabelled=unlabelled)
+        fitted = fit(rows, held_out, options, work, start=start, unseen=unseen, unlabelled=unlabelled)
         if not is_writer():
             return TextClassifier(fitted.checkpoint)
-        report = training_report(fitted, rows, held_out, test_rows, options) | dict(extras)
+        report = training_report(fitted, rows, held_out, unseen, test_rows, options) | dict(extras)
         report["dataset"] = report["dataset"] if is_hub_id(report["dataset"]) else None
-        output_folder.install(replace(fitted.checkpoint, report=report), folder)
+        output_folder.install(replace(fitted.checkpoint, report=report), seen | SeenRows(rows.groups), folder)
     logger.info(f"Saved to {folder}.\n")
     results.info(tables.closing_summary(report))
     return TextClassifier.from_pretrained(folder)
@@ -119,4 +129,5 @@ def _continued_options(start: TextClassifier, given: dict[str, Any]) -> Training
     if changed := [name for name in given if name in _SETTLED and given[name] not in (None, saved.get(name))]:
         raise TextClfError(f"{flag(changed[0])} cannot change with --from: the saved model has settled it.")
     free = {name: value for name, value in given.items() if name not in _SETTLED and value is not None}
-    return replace(resolve_options({"target_precision": earlier.get("target_precision"), **free}), **saved)
+    kept = {name: earlier.get(name) for name in ("target_precision", "max_length")}
+    return replace(resolve_options(kept | free), **saved)

@@ -18,7 +18,7 @@ from ..tables.sources import Source
 from ..tables.splits import hold_out
 from . import output_folder
 from .comparing import trial
-from .loading import load_test_examples, load_training_examples, split_options
+from .loading import load_training_examples, load_unseen_test_examples, split_options
 from .options import flag, resolve_options
 from .running import fingerprint, train_and_save
 from .trainer import OutOfTime
@@ -56,7 +56,7 @@ def search(
     folder = Path(output_dir).expanduser()
     with output_folder.claim(folder):
         rows = load_training_examples(data, reading)
-        test_rows = load_test_examples(data, test, reading, rows)
+        test_rows = load_unseen_test_examples(data, test, reading, rows)
         base = base.for_rows(len(rows))
         held_out = hold_out(rows, base.validation_share or 0, base.seed)
         identity, trail = fingerprint(rows, base, max_megabytes), _saved_trail(folder)

@@ -17,7 +17,7 @@ from ..hub_errors import explaining_hub_errors
 from ..log import logger, progress
 from ..runtime.tokenizing import Tokens
 from ..tables.examples import Examples, text_group
-from ..tables.labels import label_key
+from ..tables.label_cells import label_key
 from ..vocabulary.vocabulary import Vocabulary
 from .augmenting import vary
 from .options import TrainingOptions

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
 
-from ..models.segmentation import segment
+from ..models.segmentation import segment, tagger
 from ..runtime.text_rules import PAD, SCORE_STEP, UNKNOWN, UNKNOWN_ID, WORD_START, TextRules
 from ..runtime.tokenizing import require_mecab
 
@@ -57,23 +57,29 @@ def normalize_all(strings: Sequence[str], rules: TextRules) -> list[str]:
     return done
 
 
-def frequent(rows: Counter[str], min_rows: int, most: int | None = None) -> list[str]:
-    """The entries found in enough rows, commonest first. What stands in one row alone may be a name or a number."""
-    return sorted((entry for entry in rows if rows[entry] >= min_rows), key=lambda entry: (-rows[entry], entry))[:most]
+def frequent(rows: Counter[str], min_rows: int) -> list[str]:
+    """The entries found in enough rows, commonest first. What stands in only a few may be a name or a number."""
+    return sorted((entry for entry in rows if rows[entry] >= min_rows), key=lambda entry: (-rows[entry], entry))
 
 
-def count_words(texts: Sequence[str], kind: str) -> Counter[str]:
-    """The number of rows that hold each word."""
+def common_words(texts: Sequence[str], kind: str, min_rows: int) -> list[str]:
+    """Commonest first. Two rows are enough for a word that MeCab's dictionary knows to be no name."""
     if kind == "mecab":
         require_mecab()
     cutter = word_tokenizer([], kind)
     normalize, cut = cutter.normalizer.normalize_str, cutter.pre_tokenizer.pre_tokenize_str
     prepared = map(segment, texts) if kind == "mecab" else texts
-    return Counter(word for text in prepared for word in {word for word, _ in cut(normalize(text))})
+    rows = Counter(word for text in prepared for word in {word for word, _ in cut(normalize(text))})
+    words = frequent(rows, min(2, min_rows))
+    return [word for word in words if rows[word] >= min_rows or (kind == "mecab" and _is_ordinary_word(word))]
 
 
-def count_characters(texts: Sequence[str], rules: TextRules) -> Counter[str]:
-    """The number of rows that hold each character, once normalised."""
+def _is_ordinary_word(word: str) -> bool:
+    return all(not node.is_unk and node.feature[1] != "固有名詞" for node in tagger()(word))
+
+
+def common_characters(texts: Sequence[str], rules: TextRules, min_rows: int) -> list[str]:
+    """Normalised, and commonest first. A character alone names nobody, so two rows are enough for it."""
     by_row = [set(text) for text in texts]
     distinct = sorted(set().union(*by_row))
     forms = dict(zip(distinct, normalize_all(distinct, rules), strict=True))
@@ -86,26 +92,29 @@ def count_characters(texts: Sequence[str], rules: TextRules) -> Counter[str]:
         for form in set(whole) - set(text)
     )
     del rows[" "]
-    return rows
+    return frequent(rows, min(2, min_rows))
 
 
-def learn_pieces(texts: Sequence[str], rules: TextRules, size: int, min_rows: int, longest: int) -> dict[str, float]:
-    """Subwords and their log-probabilities. With `longest` 1, characters.
+def learn_pieces(
+    texts: Sequence[str], public: Sequence[str], rules: TextRules, size: int, min_rows: int, longest: int
+) -> dict[str, float]:
+    """The characters of `texts` and subwords of their `public` parts, with log-probabilities.
 
     The pieces come from BPE, because the Unigram trainer gives other ids on every run.
     """
-    texts = normalize_all(texts, rules)
-    characters = Counter(character for text in texts for character in set(text) - {" "})
+    characters = common_characters(texts, rules, min_rows)
     rows: Counter[str] = Counter()
     if longest > 1:
         bpe = Tokenizer(models.BPE())
         bpe.pre_tokenizer = pre_tokenizers.Sequence(
             [rules.pre_tokenizer(), pre_tokenizers.Split(Regex("[、。]"), "isolated")]
         )
-        trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=2, max_token_length=longest, show_progress=False)
-        bpe.train_from_iterator(texts, trainer)
-        ids = Counter(token for encoding in bpe.encode_batch_fast(texts) for token in set(encoding.ids))
+        trainer = trainers.BpeTrainer(
+            vocab_size=size, min_frequency=max(2, min_rows), max_token_length=longest, show_progress=False
+        )
+        bpe.train_from_iterator(normal := normalize_all(public, rules), trainer)
+        ids = Counter(token for encoding in bpe.encode_batch_fast(normal) for token in set(encoding.ids))
         rows.update({piece: ids[token] for piece, token in bpe.get_vocab().items() if token in ids})
-    kept = frequent(rows | characters, min_rows, size)
-    total = 2 * (rows.total() or characters.total()) + 2
+    kept = list(dict.fromkeys([*characters, *frequent(rows, min_rows)]))[:size]
+    total = 2 * (rows.total() or len(characters)) + 2
     return {WORD_START: -math.log(total), **{piece: math.log(max(rows[piece], 1) / total) for piece in kept}}

@@ -6,11 +6,12 @@ from typing import Any
 
 from ..errors import TextClfError, import_extra
 from ..files import StrPath, atomic_path, refuse_to_overwrite
-from ..log import logger
+from ..limits import MIN_ROWS
+from ..log import logger, silenced
 from ..runtime.text_rules import UNKNOWN_ID
 from ..tables.examples import load_texts
 from ..tables.options import ReadOptions
-from ..tables.sources import Source
+from ..tables.sources import Source, paths_of
 from .scripts import is_japanese
 from .vocabulary import build_vocabulary
 
@@ -27,7 +28,7 @@ def train_vectors(
     size: int = 200,
     window: int = 5,
     epochs: int = 5,
-    min_rows: int = 2,
+    min_rows: int = MIN_ROWS,
     seed: int = 0,
     **read_options: Any,
 ) -> None:
@@ -38,7 +39,7 @@ def train_vectors(
     word2vec = import_extra("gensim.models", "vectors").Word2Vec
     if method not in ("cbow", "skip-gram") or min(size - 1, window, epochs, min_rows) < 1:
         raise TextClfError("Expected the method cbow or skip-gram, a size of at least 2, and counts of at least 1.")
-    refuse_to_overwrite(output, texts)
+    refuse_to_overwrite(output, paths_of(texts))
     options = ReadOptions(**read_options)
     sample: dict[str, None] = {}
     characters = 0
@@ -51,9 +52,9 @@ def train_vectors(
     kind = tokens or ("subwords" if is_japanese(list(sample)) else "words")
     vocabulary = build_vocabulary(list(sample), kind, size=16_000 if kind == "subwords" else 500_000, min_rows=min_rows)
 
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix="hf-textclf-") as folder:
         corpus = Path(folder) / "tokens.txt"
-        with corpus.open("w", encoding="utf-8") as file:
+        with corpus.open("w", encoding="utf-8") as file, silenced():
             for batch in load_texts(texts, options):
                 for ids in vocabulary.tokenizer.encode(batch, _LONGEST_SENTENCE).rows():
                     print(*(vocabulary.pieces[token] for token in ids.tolist() if token > UNKNOWN_ID), file=file)

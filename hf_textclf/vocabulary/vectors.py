@@ -72,7 +72,7 @@ def load_vectors(source: str | os.PathLike[str]) -> Vectors:
     from .pretrained_tables import load_table
     from .vector_files import read_vector_file
 
-    name = os.fspath(source)
+    name = os.path.expanduser(source)
     if os.path.isfile(name):
         return read_vector_file(name)
     if not os.path.isdir(name) and (

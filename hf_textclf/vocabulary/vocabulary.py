@@ -1,5 +1,7 @@
 """What a model reads: a tokenizer, and the vectors that its tokens start with."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import TextClfError
+from ..limits import MIN_ROWS, WHOLE_TEXT
 from ..log import logger
 from ..runtime.text_rules import PAD, PAD_ID, UNKNOWN, UNKNOWN_ID, WORD_START, TextRules
 from ..runtime.tokenizing import TextTokenizer
+from ..strings import without_identifiers
 from . import tokenizer_building as building
 from .pretrained_tables import ENGLISH_TABLE, MULTILINGUAL_TABLE
 from .scripts import JAPANESE, LATIN, is_japanese, script_of, script_shares
@@ -21,7 +25,7 @@ from .vectors import Vectors, load_vectors
 
 _PRETRAINED_SIZE, _LEARNED_WORDS, _LEARNED_PIECES = 36_000, 20_000, 8_000
 _VECTOR_NORM = 4.0
-_WHOLE_TEXT = 1 << 20
+_LONG_RUN = re.compile(r"(?<!\S)\S{501,}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,15 @@ def pretrained_vectors(embeddings: str, texts: Sequence[str]) -> Vectors | None:
     return None if embeddings == "none" else load_vectors(embeddings)
 
 
+def learnable(texts: Sequence[str]) -> list[str]:
+    """What a saved vocabulary may be made of: no address or long number, and no run so long that BPE would stall."""
+
+    def chopped(run: re.Match[str]) -> str:
+        return " ".join(run[0][start : start + 500] for start in range(0, len(run[0]), 500))
+
+    return [_LONG_RUN.sub(chopped, without_identifiers(unicodedata.normalize("NFKC", text))) for text in texts]
+
+
 def build_vocabulary(
     texts: Sequence[str],
     kind: str,
@@ -54,7 +67,8 @@ def build_vocabulary(
     *,
     size: int | None = None,
     embedding_size: int | None = None,
-    min_rows: int = 2,
+    min_rows: int = MIN_ROWS,
+    are_word_indexes: bool = False,
 ) -> Vocabulary:
     """`texts` should be distinct, so that a copied row does not count as two."""
     japanese = is_japanese(texts)
@@ -67,8 +81,9 @@ def build_vocabulary(
             (kind, replace(vectors, scores=zipf_scores(len(vectors.keys)))) if japanese else ("words", vectors)
         )
 
+    public = texts if are_word_indexes else learnable(texts)
     if kind in building.WORD_KINDS:
-        words = building.frequent(building.count_words(texts, kind), min_rows, size or _LEARNED_WORDS)
+        words = building.common_words(public, kind, min_rows)[: size or _LEARNED_WORDS]
         if vectors is not None:  # words that training never shows keep their meaning
             known = _keys_in_use(vectors, texts)
             spare = [key.lstrip(WORD_START) for key in known if vectors.scores is None or _is_whole_word(key)]
@@ -76,21 +91,22 @@ def build_vocabulary(
         tokenizer_json = building.word_tokenizer(words, kind).to_str()
     elif kind == "subwords" and vectors is not None:
         tokenizer_json = building.unigram_json(
-            _cut_table(vectors, texts, size or _PRETRAINED_SIZE, min_rows), vectors.rules
+            _cut_table(vectors, texts, public, size or _PRETRAINED_SIZE, min_rows), vectors.rules
         )
     else:
         rules = TextRules(split_punctuation=kind == "subwords" and not japanese)
         longest = 1 if kind == "characters" else 6 if japanese else 16
-        scores = building.learn_pieces(texts, rules, size or _LEARNED_PIECES, min_rows, longest)
+        scores = building.learn_pieces(texts, public, rules, size or _LEARNED_PIECES, min_rows, longest)
         if vectors is not None:
             scores |= {key: scores[WORD_START] for key in _keys_in_use(vectors, texts) if len(key) == 1}
         tokenizer_json = building.unigram_json(scores, rules)
 
     vocabulary = Vocabulary(tokenizer_json, kind)
     if vectors is None:
+        _say_if_too_few_words(vocabulary, texts, min_rows)
         return vocabulary
     table, found = starting_table(vocabulary.pieces, vectors, embedding_size, as_pieces=kind not in building.WORD_KINDS)
-    ids = vocabulary.tokenizer.encode(texts, _WHOLE_TEXT).ids
+    ids = vocabulary.tokenizer.encode(texts, WHOLE_TEXT).ids
     if WORD_START in vocabulary.pieces:
         ids = ids[ids != vocabulary.pieces.index(WORD_START)]
     coverage = float(found[ids].mean()) if len(ids) else 0.0
@@ -103,6 +119,15 @@ def build_vocabulary(
     return replace(
         vocabulary, table=table, origin={"source": vectors.source, "license": vectors.license, "coverage": coverage}
     )
+
+
+def _say_if_too_few_words(vocabulary: Vocabulary, texts: Sequence[str], min_rows: int) -> None:
+    unknown = vocabulary.tokenizer.encode(texts[:: len(texts) // 1000 + 1], 512).ids == UNKNOWN_ID
+    if min_rows > 2 and unknown.sum() > len(unknown) / 4:
+        logger.warning(
+            f"{unknown.mean():.0%} of the text is words found in under {min_rows} rows, which are not saved in case "
+            "they are names. Use --tokens subwords or pretrained vectors, or --min-rows 2 if nothing is private."
+        )
 
 
 def starting_table(
@@ -155,17 +180,23 @@ def _keys_in_use(vectors: Vectors, texts: Sequence[str]) -> list[str]:
         return script is None or character.isascii() or (script in scripts and scripts != {JAPANESE, LATIN})
 
     alphabet = set(filter(allowed, set("".join(vectors.keys))))
-    keys = [key for key in vectors.keys if alphabet.issuperset(key)]
+    keys = [
+        key
+        for key in vectors.keys
+        if alphabet.issuperset(key) and (key[1:].isalpha() or without_identifiers(key) == key)
+    ]
     return sorted(keys, key=lambda key: len(body := key.lstrip(WORD_START)) > 1 and body.isascii())
 
 
-def _cut_table(vectors: Vectors, texts: Sequence[str], size: int, min_rows: int) -> dict[str, float]:
+def _cut_table(
+    vectors: Vectors, texts: Sequence[str], public: Sequence[str], size: int, min_rows: int
+) -> dict[str, float]:
     """The pieces that the texts use, then the commonest others in their scripts, with their scores."""
     assert vectors.scores is not None
-    rows = Counter(token for ids in vectors.tokenizer.encode(texts, _WHOLE_TEXT).rows() for token in set(ids.tolist()))
+    rows = Counter(token for ids in vectors.tokenizer.encode(public, WHOLE_TEXT).rows() for token in set(ids.tolist()))
     pieces = [PAD, UNKNOWN, *vectors.keys, WORD_START]
     used = Counter({pieces[token]: count for token, count in rows.items() if token > UNKNOWN_ID})
-    characters = building.frequent(building.count_characters(texts, vectors.rules), min_rows)
+    characters = building.common_characters(texts, vectors.rules, min_rows)
     wanted = [WORD_START, *characters, *building.frequent(used, min_rows), *_keys_in_use(vectors, texts)]
     lowest = float(vectors.scores.min())
     kept = list(dict.fromkeys(wanted))[:size]

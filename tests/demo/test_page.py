@@ -105,7 +105,7 @@ def test_limits_hold_for_api_calls(served, tmp_path):
         client.predict("あ" * 20_001, api_name="/predict")
     for content, message in (
         ("text\n" + "a\n" * 100_001, "100,000 rows"),
-        ("<b>,<i>\n1,2\n3,4\n", "In rows.csv.*&lt;b&gt;"),
+        ("<b>,<i>\n1,2\n3,4\n", "rows.csv has no text column.*&lt;b&gt;"),
     ):
         (tmp_path / "rows.csv").write_text(content)
         with pytest.raises(AppError, match=message):

@@ -33,7 +33,7 @@ def test_a_label_that_the_model_lacks_counts_as_a_mistake(router):
 
 def test_against_fails_only_on_a_real_regression(router, command, tmp_path):
     rows = sample("ja")
-    rows.to_csv(tmp_path / "rows.csv")
+    rows.assign(text="あの、" + rows.text).to_csv(tmp_path / "rows.csv")
     hf_textclf.train(rows[rows.label != "アカウント"], tmp_path / "lacking", **QUICK)
     code, out, _ = command(
         "evaluate", tmp_path / "lacking", tmp_path / "rows.csv", "--against", router.folder, "--json"
@@ -57,6 +57,7 @@ def test_the_report_is_self_contained_and_markup_stays_text(model, request, tmp_
         pd.concat([sample("ja" if model == "router" else "en")[:20], attack]),
         report=tmp_path,
         against=classifier,
+        keep_seen=True,
     )
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "<script" not in page

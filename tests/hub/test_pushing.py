@@ -15,6 +15,7 @@ from hub_double import TOKEN
 from huggingface_hub import ModelCard
 from support import QUICK_FLAGS, ROOT, python, sample, without
 
+from hf_textclf.evaluation.seen_rows import SEEN_ROWS
 from hf_textclf.hub.saving import MODEL_FILES
 from hf_textclf.hub.space import space_files
 
@@ -53,7 +54,8 @@ assert type(t.AutoModelForSequenceClassification.from_pretrained("me/ours")) is 
     python("-c", script, env=hub.env())
     ours = hub.repos["models", "me/ours"]
     assert (ours.private, len(ours.commits)) == (True, 2)
-    assert set(files_of(router.folder)) <= set(ours.files) == set(MODEL_FILES)
+    assert set(files_of(router.folder)) - set(ours.files) == {SEEN_ROWS}
+    assert set(ours.files) == set(MODEL_FILES)
     assert ours.files["model.safetensors"] in hub.blobs.values()
     assert not any(
         secret.encode() in content for content in ours.files.values() for secret in (TOKEN, "SECRET", str(tmp_path))

@@ -1,15 +1,18 @@
 import pickle
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import datasets
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from support import ODD_TEXTS, QUICK, python, random_checkpoint, sample, without
+from support import ODD_TEXTS, QUICK, pipeline_probabilities, python, random_checkpoint, sample, without
 
 import hf_textclf
-from hf_textclf import TextClassifier, TextClfError
+from hf_textclf import TextClassifier, TextClfError, predict_file
 
 
 def test_answers_have_the_documented_shapes(router):
@@ -102,3 +105,29 @@ def test_spans_index_the_original_text_and_are_faithful(options, tmp_path):
     top = np.mean([drop(text, sorted(spans, key=lambda span: -span["weight"])[:2]) for text, spans in explained])
     random = np.mean([drop(text, rng.permutation(spans)[:2]) for text, spans in explained])
     assert top > 2.5 * random > 0
+
+
+def test_a_table_is_not_taken_for_its_column_names(router):
+    frame = pd.DataFrame({"text": ["解約したい", None]})
+    for table in (frame, frame.to_dict("list"), pa.table(frame), datasets.Dataset.from_pandas(frame)):
+        with pytest.raises(TextClfError, match="Pass its text column"):
+            router.predict(table)
+        assert router.predict(table["text"]) == ["解約", "unsure"]
+
+
+def test_a_long_mail_is_read_to_its_end(router, notes):
+    greeting = "いつもお世話になっております。" * 3000
+    texts = [greeting + "解約したいです。退会します。", greeting + "返品して返金してください。交換でも構いません。"]
+    probabilities = router.predict_proba(texts)
+    assert abs(probabilities[0] - probabilities[1]).max() > 0.1
+    assert not notes.text
+    np.testing.assert_allclose(pipeline_probabilities(router.folder, texts, router.labels), probabilities, atol=0.002)
+
+
+def test_a_limit_that_cuts_is_said_once(router, tmp_path, notes):
+    limited = TextClassifier(replace(router.checkpoint, config=router.checkpoint.config | {"max_length": 50}))
+    limited.predict(["解約"] * 100)
+    assert not notes.text
+    predict_file(limited, pd.DataFrame({"text": ["解約", "返品です。" * 60] * 1500}), tmp_path / "out.csv")
+    limited.predict("返品です。" * 60)
+    assert re.findall(r"(\S+) text\(s\) reached this model's limit of 50", notes.text) == ["1,500", "1"]

@@ -45,9 +45,15 @@ def edit_json(path, change):
     path.write_text(json.dumps(content))
 
 
-@pytest.mark.parametrize(
-    "name", ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "training_report.json"]
-)
+@pytest.mark.parametrize("content", [b"", b'{"rows": 3', b"\xff\xfe\x00", b"[]", b'{"text_columns": 5}'])
+def test_a_damaged_report_does_not_stop_prediction(folder, router, command, tmp_path, content):
+    (folder / "training_report.json").write_bytes(content)
+    (tmp_path / "in.csv").write_text("text\n解約したい\n", "utf-8")
+    code, out, _ = command("predict", folder, "--input", tmp_path / "in.csv")
+    assert (code, out.split()[0]) == (0, *router.predict("解約したい"))
+
+
+@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"])
 @pytest.mark.parametrize("share", [0, 0.5, 0.99])
 def test_a_truncated_file_is_named(folder, command, name, share):
     content = (folder / name).read_bytes()

@@ -26,7 +26,7 @@ def assert_same_ids(definition, texts, limit=10_000):
 @pytest.fixture(scope="module", params=RULES, ids=str)
 def definition(request):
     return unigram_json(
-        learn_pieces([*sample("ja").text, *sample("en").text], request.param, 1500, 2, 8), request.param
+        learn_pieces(texts := [*sample("ja").text, *sample("en").text], texts, request.param, 1500, 2, 8), request.param
     )
 
 
@@ -61,7 +61,7 @@ def test_ties_and_unknown_runs_are_settled_alike(scores, texts):
 
 @pytest.mark.parametrize("kind", ["subwords", "characters", "mecab"])
 def test_width_and_form_do_not_matter_but_voicing_does(kind):
-    tokenizer = build_vocabulary(["ﾊﾞｸﾞです", "バグが出た", "ハクです", "ハクが出た"], kind).tokenizer
+    tokenizer = build_vocabulary(["ﾊﾞｸﾞです", "バグが出た", "ハクです", "ハクが出た"], kind, min_rows=2).tokenizer
     *same, other = (
         ids.tolist()
         for ids in tokenizer.encode(["バグ", "ﾊﾞｸﾞ", unicodedata.normalize("NFD", "バグ"), "バグ\n", "ハク"], 9).rows()
@@ -78,7 +78,9 @@ def test_curly_quotes_and_wave_dashes_are_plain_ones():
 
 
 def test_cleaned_words_lose_punctuation_digits_and_stop_words():
-    vocabulary = build_vocabulary(["Is THE mp3-player, and 2 keys, [on] sale?", "player keys sale"], "clean-words")
+    vocabulary = build_vocabulary(
+        ["Is THE mp3-player, and 2 keys, [on] sale?", "player keys sale"], "clean-words", min_rows=2
+    )
     ids = vocabulary.tokenizer.encode(["Is THE mp3-player, and 2 keys, [on] sale?"], 99).ids
     assert [vocabulary.pieces[token] for token in ids] == ["player", "keys", "sale"]
 

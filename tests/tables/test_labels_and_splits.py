@@ -43,7 +43,7 @@ def test_ratings_are_ordered_grades():
     "cell", ["請求、配送", "請求;配送", "請求, 配送", "['請求','配送']", '["請求", "配送"]', "['請求' '配送']"]
 )
 def test_lists_in_a_cell(cell):
-    examples = examples_of([cell, "請求", "配送", ""], multi_label=True)
+    examples = examples_of([cell, "請求", "配送", "[]", ""], multi_label=True)
     assert examples.labels.names == ("請求", "配送")
     assert examples.targets.tolist() == [[True, True], [True, False], [False, True], [False, False]]
     with pytest.raises(TextClfError, match="--multi-label"):

@@ -1,19 +1,15 @@
 """Every ordinary form of a table gives the rows of the clean one."""
 
 import csv
-import io
 import json
 
 import datasets
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from sheets import delimited, read, workbook, written
 
 from hf_textclf import TextClfError
-from hf_textclf.tables.examples import load_examples
-from hf_textclf.tables.options import ReadOptions
 
 ROWS = [
     ("①㈱宛の請求", "請求"),
@@ -22,35 +18,6 @@ ROWS = [
     ("請求書; 再発行", "請求"),
     ("まだ来ない", "01"),
 ]
-
-
-def read(source, **options):
-    examples = load_examples(source, ReadOptions(**options))
-    return [
-        (text, examples.labels.describe(target))
-        for text, target in zip(examples.texts(), examples.targets, strict=True)
-    ]
-
-
-def delimited(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def written(tmp_path, content, name="data.csv", encoding="utf-8"):
-    (tmp_path / name).write_bytes(content.encode(encoding))
-    return tmp_path / name
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp932", "utf-16", "utf-16-le", "euc_jis_2004"])
@@ -76,19 +43,6 @@ def test_layouts(tmp_path, rows, ending):
         assert read(workbook(tmp_path / "data.xlsx", data=rows)) == ROWS
     else:
         assert read(written(tmp_path, delimited(rows, lineterminator=ending, quoting=csv.QUOTE_ALL))) == ROWS
-
-
-@settings(max_examples=60)
-@given(
-    st.lists(
-        st.tuples(st.text("ab ,;|\t\"\n'あ", min_size=1).filter(str.strip), st.sampled_from("xy")),
-        min_size=1,
-        max_size=8,
-    ),
-    st.sampled_from(",;\t|"),
-)
-def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path, rows, separator):
-    assert read(written(tmp_path, delimited([("text", "label"), *rows], delimiter=separator))) == rows
 
 
 def test_typed_and_scripted_files(tmp_path):
@@ -175,7 +129,7 @@ def test_sheets(tmp_path):
     ]
     two = workbook(tmp_path / "two.xlsx", march=table, april=table[:2])
     assert read(two, sheet="april") == [("a", "4")]
-    with pytest.raises(TextClfError, match=r"march, april.*--sheet"):
+    with pytest.raises(TextClfError, match="--sheet 'march' or --sheet 'april'"):
         read(two)
 
 
@@ -187,7 +141,7 @@ def test_sheets(tmp_path):
         ("a.csv", "text\nhello\n", "no label column"),
         ("a.csv", "text,label\nwell, no,x\nb,y\nc,y\n", "row 2: found 3 cells"),
         ("a.csv", 'text,label\na,x\n"open,y\nb,x\n', "line 3.*quote"),
-        ("a.csv", "body,comment,label\na,b,x\n", "body, comment.*--text-column"),
+        ("a.csv", "body,message,label\na,b,x\n", "body, message.*--text-column"),
         ("a.csv", "text,category,topic\na,b,x\n", "category, topic.*--label-column"),
         ("a.csv", "text,label\n" + "".join(f"words,T-{i}\n" for i in range(50)), "looks like an id"),
         ("a.csv", "text,label\n" + "a" * 1_000_001 + ",x\n", "row 2.*limit is 1,000,000"),

@@ -10,6 +10,7 @@ import pytest
 from support import QUICK, QUICK_FLAGS, SAMPLES, python, sample
 
 from hf_textclf import TextClassifier, TextClfError, train
+from hf_textclf.evaluation.seen_rows import SeenRows
 from hf_textclf.training import output_folder
 from hf_textclf.training.trainer import Progress
 
@@ -66,7 +67,7 @@ def test_a_stop_while_files_move_leaves_a_whole_model(folder, tagger, monkeypatc
     with monkeypatch.context() as patch:
         interrupt_after(patch, Path, "replace", moved)
         with pytest.raises(KeyboardInterrupt):
-            output_folder.install(tagger.checkpoint, folder)
+            output_folder.install(tagger.checkpoint, SeenRows.of(tagger), folder)
     assert TextClassifier.from_pretrained(folder)("refund") == tagger("refund")
     with output_folder.claim(folder):
         assert contents(folder)["model.safetensors"] == contents(tagger.folder)["model.safetensors"]
@@ -115,6 +116,57 @@ def test_a_full_disk_is_explained(folder):
     assert done.stdout.split() == ["2"] * 3
     assert done.stderr.count("free space") == 3
     assert contents(folder) == before
+
+
+def test_a_resume_that_fails_keeps_the_checkpoints(folder, monkeypatch):
+    with monkeypatch.context() as patch:
+        interrupt_after(patch, Progress, "on_step_end", 30)
+        with pytest.raises(KeyboardInterrupt):
+            train(sample("en"), folder, **QUICK)
+    checkpoints = list(folder.glob(".training/main/checkpoint-*"))
+
+    def offline(*_):
+        raise TextClfError("The Hub cannot be reached.")
+
+    monkeypatch.setattr("hf_textclf.training.building.pretrained_vectors", offline)
+    with pytest.raises(TextClfError, match="Hub"):
+        train(sample("en"), folder, resume=True, **QUICK)
+    assert list(folder.glob(".training/main/checkpoint-*")) == checkpoints != []
+
+
+def test_training_needs_no_writable_hf_home(tmp_path):
+    (tmp_path / "file").touch()
+    arguments = ["train", SAMPLES / "support_en.csv", "--output-dir", tmp_path / "model", *QUICK_FLAGS]
+    python("-m", "hf_textclf", *arguments, env={"HF_HOME": str(tmp_path / "file" / "home")})
+    assert "billing" in TextClassifier.from_pretrained(tmp_path / "model").labels
+
+
+def test_retraining_leaves_no_file_of_the_old_model(folder):
+    assert (folder / "confusion.svg").exists()
+    train(sample("en"), folder, multi_label=True, **QUICK)
+    assert not (folder / "confusion.svg").exists()
+
+
+def test_a_tilde_means_home_everywhere(tmp_path, monkeypatch, command, encoder):
+    home = shutil.copytree(encoder, tmp_path / "home" / "encoder").parent
+    (home / "data").mkdir()
+    sample("en")[::2].to_csv(home / "data" / "train.csv", index=False)
+    sample("en")[1::2].to_csv(home / "data" / "test.csv", index=False)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(tmp_path)
+    for line in (
+        "train ~/data --output-dir ~/m --embeddings ~/encoder --epochs 1",
+        "predict ~/m --input ~/data --output ~/out.csv",
+        "vectors train ~/data/test.csv --output ~/vectors.txt --size 8",
+        "vectors similar ~/vectors.txt the",
+        "compare ~/data --embeddings ~/vectors.txt --epochs 1 --chart ~/chart.svg",
+    ):
+        code, _, said = command(*line.split())
+        assert code == 0, said
+    report = TextClassifier.from_pretrained(home / "m").report
+    assert (report["split"], report["options"]["embeddings"]) == ("test", "a local file or folder")
+    assert {"out.csv", "vectors.txt", "chart.svg"} < {path.name for path in home.iterdir()}
+    assert list(tmp_path.iterdir()) == [home]
 
 
 def test_the_users_own_files_are_never_replaced(folder, tmp_path):

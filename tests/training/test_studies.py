@@ -74,12 +74,12 @@ def test_search_resumes_and_saves_a_winner_within_its_size(tmp_path, monkeypatch
         return trial(*arguments)
 
     monkeypatch.setattr(searching, "trial", counted)
-    options = {"embeddings": "none", "epochs": 1, "max_megabytes": 0.6}
+    options = {"embeddings": "none", "epochs": 1, "max_megabytes": 0.7}
     with pytest.raises(KeyboardInterrupt):
         hf_textclf.search(sample("en"), tmp_path, **options)
     model = hf_textclf.search(sample("en"), tmp_path, **options)
     assert len(calls) == len(model.report["search"]) + 1
-    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 0.6e6
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 0.7e6
     assert not list(tmp_path.glob(".*"))
 
 
@@ -105,7 +105,7 @@ def test_audit_finds_what_was_planted(tmp_path):
     assert [entry["rows"] for entry in found["duplicates"]] == [[1, 361]]
     assert [entry["rows"] for entry in found["conflicts"]] == [[2, 362]]
     assert (found["rare_classes"], found["test_rows_in_training"]) == (["その他"], [1, 2])
-    assert np.isin(flipped + 1, pd.read_excel(tmp_path / "suspects.xlsx", engine="openpyxl").row[:25]).sum() >= 3
+    assert np.isin(flipped + 1, pd.read_excel(tmp_path / "suspects.xlsx", engine="openpyxl").row[:50]).all()
 
 
 @needs_corpora

@@ -106,10 +106,10 @@ def test_a_rare_class_is_kept_and_shown(tmp_path):
 
 
 def test_a_class_of_one_row_and_a_long_text_are_named(tmp_path, notes):
-    rows = pd.concat([sample("ja")[:100], pd.DataFrame({"text": ["詳細です。" * 5000], "label": ["その他"]})])
+    rows = pd.concat([sample("ja")[:100], pd.DataFrame({"text": ["詳細です。" * 20_000], "label": ["その他"]})])
     assert "その他" in train(rows, tmp_path, **QUICK).labels
     assert "'その他' (1)" in notes.text
-    assert re.search(r"1 row\(s\) are longer than [\d,]+ tokens", notes.text)
+    assert re.search(r"1 row\(s\) reach 32,768 tokens.*Prediction reads on", notes.text)
 
 
 def test_the_smallest_data_trains(tmp_path):
@@ -168,8 +168,8 @@ def test_the_folder_holds_nothing_private(tokens, encoder, tmp_path):
 def test_continuing_adds_classes_and_words_and_keeps_the_old(options, tmp_path):
     rows = sample("ja")
     old_rows, new_rows = rows[rows.label != "アカウント"], rows[rows.label == "アカウント"]
-    old = train(old_rows, tmp_path, **QUICK | {"epochs": 6} | options)
-    new = train(new_rows[:45], tmp_path, from_model=tmp_path, epochs=8)
+    old = train(old_rows, tmp_path, **QUICK | {"epochs": 6, "min_rows": 2} | options)
+    new = train(new_rows[:45], tmp_path, from_model=tmp_path, epochs=8, min_rows=2)
     assert new.labels == [*old.labels, "アカウント"]
     assert old.tokenizer.reference.get_vocab().items() < new.tokenizer.reference.get_vocab().items()
     assert accuracy(new, old_rows) > 0.75
