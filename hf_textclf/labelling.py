@@ -8,7 +8,7 @@ import numpy as np
 
 from .errors import TextClfError
 from .files import StrPath, refuse_to_overwrite
-from .log import logger, progress
+from .log import listed, logger, progress
 from .runtime.checkpoint import READ_FILES
 from .runtime.classifier import CutTexts, TextClassifier, as_classifier
 from .tables.columns import choose_text_columns, texts_of
@@ -69,14 +69,18 @@ class LabelledTable:
         self.rows_done = 0
 
     def batches(self) -> Iterator[tuple[list[list[Any]], dict[str, list[Any]]]]:
-        cuts = CutTexts(self.classifier.max_length)
+        cuts, blank = CutTexts(self.classifier.max_length), list[int]()
         with progress("Predicting", unit=" rows", unit_scale=True) as bar:
             for numbers, rows in self.table.batches():
                 texts = texts_of(self.table, numbers, rows, self._text_columns)
+                if not all(texts):
+                    blank += [number for number, text in zip(numbers, texts, strict=True) if not text]
                 yield rows, answer_columns(self.classifier, texts, self.top_k, cuts)
                 self.rows_done += len(rows)
                 bar.update(len(rows))
         cuts.say()
+        if blank:
+            logger.warning(f"{self.table.name}: {len(blank):,} row(s) have no text to label: row {listed(blank)}.")
 
     def rows(self) -> Iterator[list[list[Any]]]:
         for rows, answers in self.batches():

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+# Which of these a text holds depends on the keyboard, or on the encoding that it went through.
+LOOKALIKES = {"'": "‘’ʼ", '"': "“”", "~": "〜", "-": "‐–—―−"}
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # For text in NFKC. Each branch starts only where its run of characters does, which keeps the search linear.
 _IDENTIFIERS = re.compile(

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from tokenizers import Regex, normalizers, pre_tokenizers
 
+from ..strings import LOOKALIKES
+
 PAD, UNKNOWN = "[PAD]", "[UNK]"
 PAD_ID, UNKNOWN_ID = 0, 1
 WORD_START = "▁"
 # Piece scores are multiples of this, so sums are exact and every implementation breaks ties alike.
 SCORE_STEP = 1 / 1024
-# Which of these a text holds depends on the keyboard, or on the encoding that it went through.
-_LOOKALIKES = {"'": "‘’ʼ", '"': "“”", "~": "〜", "-": "‐–—―−"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class TextRules:
                 *(accents if self.strip_accents else []),
                 normalizers.NFKC(),
                 normalizers.Lowercase(),
-                *(normalizers.Replace(Regex(f"[{forms}]"), plain) for plain, forms in _LOOKALIKES.items()),
+                *(normalizers.Replace(Regex(f"[{forms}]"), plain) for plain, forms in LOOKALIKES.items()),
                 normalizers.Replace(Regex(rf"[\s{WORD_START}]"), " "),
                 normalizers.Replace(Regex(r"[\p{Cc}\p{Cf}\x{FE0F}\x{FFFD}]"), ""),
             ]

@@ -2,9 +2,15 @@
 
 import datetime
 import json
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
+
+from ..strings import LOOKALIKES
+
+_PLAIN = {form: plain for plain, forms in LOOKALIKES.items() for form in forms} | {"\u200b": "", "\ufeff": ""}
+_VARIANTS = re.compile(f"[{''.join(_PLAIN)}]")
 
 
 @dataclass(slots=True)
@@ -48,6 +54,6 @@ def is_blank(row: list[Any]) -> bool:
 
 
 def fold(text: str) -> str:
-    """Equal for strings that differ only in spaces, width, Unicode form or letter case."""
+    """Equal for strings that differ only in spaces, width, Unicode form, letter case or the shape of quotes."""
     folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return folded.replace("\u200b", "").replace("\ufeff", "")
+    return folded if folded.isascii() else _VARIANTS.sub(lambda found: _PLAIN[found[0]], folded)

@@ -28,6 +28,8 @@ _UNMARKED = frozenset(["", "-1"])
 def label_key(name: str) -> str:
     """Equal for the spellings of one label."""
     key = fold(name)
+    if key[-2:-1].isalpha() and key[-1] in ".。":
+        return key[:-1]
     return re.sub(r"\.0+$", "", f"{float(key):g}" if "e" in key else key) if NUMBER.fullmatch(key) else key
 
 

@@ -28,7 +28,7 @@ class LabelSet:
         return self.names[int(target)]
 
     def encode(self, cells: Sequence[LabelCell]) -> list[list[int]]:
-        ids = {label_key(name): index for index, name in enumerate(self.names)}
+        ids = {label_key(name): index for index, name in reversed(list(enumerate(self.names)))}
         return [[ids[label_key(name)] for name in names_in(cell, several=self.kind == "multi")] for cell in cells]
 
 
@@ -71,14 +71,16 @@ def infer_labels(
     elif ordered is None:
         ordered = kind == "single" and are_numbers and _look_like_grades([float(key) for key in spellings])
 
-    names = {label_key(name): name for name in known.names} if known else {}
+    old = known.names if known else ()
+    names, added = {label_key(name): name for name in reversed(old)}, []
     position = {label_key(name): index for index, name in enumerate(declared)}
     for key in sorted(spellings, key=lambda key: (position.get(key, 0), float(key) if are_numbers else 0, key)):
         commonest = min(spellings[key], key=lambda name: (-spellings[key][name], len(name), name))
-        names.setdefault(key, key if ordered else commonest)
+        if key not in names:
+            added.append(names.setdefault(key, key if ordered else commonest))
         if len(spellings[key]) > 1:
             logger.info(f"Labels {listed([repr(name) for name in spellings[key]])} are one class, {names[key]!r}.")
-    return LabelSet(tuple(names.values()), "ordered" if ordered else kind)
+    return LabelSet((*old, *added), "ordered" if ordered else kind)
 
 
 def _look_like_grades(values: list[float]) -> bool:

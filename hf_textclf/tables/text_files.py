@@ -16,7 +16,7 @@ from ..log import listed
 _SELF_EVIDENT = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "iso2022_jp"]
 _LEGACY = ["cp932", "euc_jis_2004", "cp1252"]
 _FOREIGN = ["gbk", "cp949"]  # candidates only so that Chinese and Korean are not taken for Japanese
-_TELLTALE = re.compile(r"[ぁ-ヶ]{2}|[a-zI]’(?:s|t|m|re|ve|ll|d)\b")  # what a wrong decoding does not produce
+_TELLTALE = re.compile(r"([ぁ-ヶ])(?!\1)[ぁ-ヶ]|[a-zI]’(?:s|t|m|re|ve|ll|d)\b")
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -41,7 +41,9 @@ def opened(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
 
 def detect_encoding(path: Path) -> str:
     with opened(path) as file:
-        if b"\0" not in (sample := file.read(_SAMPLE_BYTES)):  # ASCII lines fit every candidate, and blur the verdict
+        sample = file.read(_SAMPLE_BYTES)
+        has_nulls = sample.count(0) > sample.count(b"\n") / 2  # as UTF-16 has, in every line
+        if not has_nulls:  # ASCII lines fit every candidate, and would blur the verdict
             file.seek(0)
             lines = iter(lambda: file.readline(4 * MAX_ROW_CHARACTERS), b"")
             sample = b"".join(islice((line for line in lines if not line.isascii() or b"\x1b$" in line), 200))
@@ -53,18 +55,23 @@ def detect_encoding(path: Path) -> str:
     found = from_bytes(
         sample, cp_isolation=_SELF_EVIDENT + _LEGACY + _FOREIGN, preemptive_behaviour=False, threshold=99
     )
-    has_nulls = b"\0" in sample  # as UTF-16 has. Without them, any even number of bytes would pass for it
     for match in found:
-        is_wide = match.encoding.startswith(("utf_16", "utf_32"))
-        if match.encoding in _SELF_EVIDENT and (match.bom or (is_wide == has_nulls and "\0" not in str(match))):
+        is_wide = match.encoding.startswith(("utf_16", "utf_32"))  # which almost any bytes can pass for
+        fits = is_wide and "\0" not in str(match) if has_nulls else not is_wide
+        if match.encoding in _SELF_EVIDENT and (match.bom or fits):
             return match.encoding
     legacy = [match for match in found if match.encoding not in _SELF_EVIDENT and not has_nulls]
     close = [match for match in legacy if match.chaos <= min(0.5, legacy[0].chaos + 0.1)]
-    likely = [match for match in close if _TELLTALE.search(str(match))] or close
+    likely = [match for match in legacy if match.encoding in _LEGACY and _gives_itself_away(str(match))] or close
     if len(likely) == 1 and likely[0].encoding in _LEGACY:
         return likely[0].encoding
     candidates = f" It may be {listed([match.encoding for match in close or legacy])}." if legacy else ""
     raise TextClfError(f"Cannot tell how {path} is encoded.{candidates} Save it as UTF-8, or pass --encoding.")
+
+
+def _gives_itself_away(text: str) -> bool:
+    """Kana or English apostrophes, more often than a wrong decoding makes them."""
+    return len(_TELLTALE.findall(text)) > (len(text) - len(text.encode("ascii", "ignore"))) / 30
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:

@@ -54,7 +54,7 @@ def fit(
     """
     training, validation = examples.select(~held_out), examples.select(held_out)
     model, vocabulary = build_model(examples, options) if start is None else extend_model(start, examples, options)
-    limit, labels = _training_limit(model, options), len(examples.labels.names)
+    limit, labels = _training_limit(model, vocabulary, examples, options), len(examples.labels.names)
     soft: list[Chunk] = [] if start is None else rehearsal_rows(start, training, options.seed)
     if options.teacher:
         soft += teacher_rows(training, validation, unlabelled, vocabulary, limit, options, folder / "teacher")
@@ -117,10 +117,12 @@ def fit(
     return Fitted(checkpoint, history, blend.probabilities.astype(np.float32), vocabulary.origin)
 
 
-def _training_limit(model: Any, options: TrainingOptions) -> int:
-    """A step holds every position of a padded batch, unless only the best windows need a gradient."""
-    affordable = 32_768 if model.tokens.best_windows_suffice else 4096 if model.config.embedding_size else 512
-    return int(options.max_length or min(model.config.max_length, affordable))
+def _training_limit(model: Any, vocabulary: Vocabulary, examples: Examples, options: TrainingOptions) -> int:
+    """Most networks hold every position of a padded batch, so one long text would slow the whole run."""
+    if options.max_length or model.tokens.best_windows_suffice:
+        return int(options.max_length or min(model.config.max_length, 32_768))
+    lengths = np.diff(vocabulary.tokenizer.encode(examples.sample(2000).texts(), 2048).offsets)
+    return next((limit for limit in (512, 1024) if np.quantile(lengths, 0.99) <= limit), 2048)
 
 
 def _grown_batch_size(options: TrainingOptions, labelled: int, soft: list[Chunk]) -> int:

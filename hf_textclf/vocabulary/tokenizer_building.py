@@ -4,6 +4,7 @@ import json
 import math
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -80,17 +81,10 @@ def _is_ordinary_word(word: str) -> bool:
 
 def common_characters(texts: Sequence[str], rules: TextRules, min_rows: int) -> list[str]:
     """Normalised, and commonest first. A character alone names nobody, so two rows are enough for it."""
-    by_row = [set(text) for text in texts]
+    by_row = [set(unicodedata.normalize("NFKC", text)) for text in texts]  # which joins a voicing mark to its letter
     distinct = sorted(set().union(*by_row))
     forms = dict(zip(distinct, normalize_all(distinct, rules), strict=True))
     rows = Counter(form for found in by_row for form in set("".join(map(forms.__getitem__, found))))
-    # A voicing mark typed apart from its letter joins it, which the single characters do not show.
-    marked = [text for text, found in zip(texts, by_row, strict=True) if not found.isdisjoint("ﾞﾟ\u3099\u309a")]
-    rows.update(
-        form
-        for text, whole in zip(marked, normalize_all(marked, rules), strict=True)
-        for form in set(whole) - set(text)
-    )
     del rows[" "]
     return frequent(rows, min(2, min_rows))
 

@@ -139,6 +139,7 @@ def test_a_remembered_sheet_and_columns_settle_a_choice(tmp_path):
         ("cp1252", [*ENGLISH, ("It’s £5 at the café", "billing")]),
         ("utf-8", [("😀😀😀 ♥♥ ★☆", "a"), ("\x1b[31mred\x1b[0m é", "b")]),
         ("utf-8", [("\x1b[31mred\x1b[0m", "a"), ("plain", "b")]),
+        ("utf-8", [("a stray \0 é", "a"), *ENGLISH]),
         ("utf-16-be", ENGLISH),
     ],
 )
@@ -149,7 +150,8 @@ def test_encodings_that_show_little(tmp_path, encoding, rows):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "text"), [("gbk", "我的包裹还没有到，请帮我查一下。"), ("cp949", "택배가 아직 도착하지 않았습니다.")]
+    ("encoding", "text"),
+    [("gbk", "我的包裹还没有到，请帮我查一下。"), ("cp949", "택배가 아직 도착하지 않았습니다 ㅠㅠ")],
 )
 def test_other_encodings_are_asked_for(tmp_path, encoding, text):
     path = written(tmp_path, f"text,label\n{text},a\n", encoding=encoding)

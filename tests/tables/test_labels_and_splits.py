@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from hf_textclf import TextClfError
 from hf_textclf.tables.examples import load_examples
+from hf_textclf.tables.labels import LabelSet
 from hf_textclf.tables.options import ReadOptions
 from hf_textclf.tables.splits import fold_numbers, hold_out
 
@@ -16,10 +17,16 @@ def examples_of(labels, texts=None, **options):
 
 
 def test_spaces_width_and_case_make_one_class(notes):
-    examples = examples_of(["Billing", "billing ", "Billing", "Ｂｉｌｌｉｎｇ", "配 送", "配送", "配送"])
+    examples = examples_of(["Billing", "billing. ", "Billing", "Ｂｉｌｌｉｎｇ", "配 送", "配送", "配送"])
     assert examples.labels.names == ("Billing", "配送")
     assert examples.counts().tolist() == [4, 3]
     assert "are one class" in notes.text
+
+
+def test_a_models_labels_keep_their_ids_even_if_two_are_one_spelling():
+    frame = pd.DataFrame({"text": ["x", "y", "z"], "label": ["a.", "b", "c"]})
+    examples = load_examples(frame, known=LabelSet(("a", "a.", "b")))
+    assert (examples.labels.names, examples.targets.tolist()) == (("a", "a.", "b", "c"), [0, 2, 3])
 
 
 def test_labels_are_not_guessed_to_be_numbers_or_missing():
