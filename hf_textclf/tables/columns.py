@@ -48,11 +48,19 @@ def choose_text_columns(table: Table, options: ReadOptions) -> list[int]:
     ]
     likely = [i for i in open_to_all if (i in prose or keys[i] in names.MAYBE_TEXT) and not is_slight(i, 2.5)]
     likely = [i for i in likely if not names.REMARK.search(keys[i])] or likely
-    likely = [i for i in likely if not contents[i].is_categorical] or likely
+    likely = [i for i in likely if not contents[i].is_categorical or contents[i].share("sentence") > 0.5] or likely
     subjects = [
         i for i in free if keys[i] in names.SUBJECT and (contents[i].is_prose or not contents[i].is_categorical)
     ]
-    if bodies := [i for i in named if keys[i] == "text"] or named or likely:
+    if named:  # a name does not outweigh twice the prose
+        named += [
+            i
+            for i in likely
+            if i not in named
+            and contents[i].size > 2 * contents[named[0]].size > 0
+            and not names.REMARK.search(keys[i])
+        ]
+    if bodies := [i for i in named if keys[i] == "text"] or sorted(named) or likely:
         if subjects and not named and names.REMARK.search(keys[bodies[0]]):
             bodies = [*subjects, *bodies]  # an agent's note beside a subject: either may be meant
         return [*subjects[:1], _only(table, bodies, "text")]
@@ -133,8 +141,8 @@ def texts_of(table: Table, numbers: list[int], rows: list[list[Any]], columns: S
         texts = [cell if type(cell := row[column]) is str else cell_text(cell) for row in rows]
     else:
         texts = ["\n".join(filter(None, (cell_text(row[column]) for column in columns))) for row in rows]
-    if numbers[0] == table.second_header:
-        texts[0] = ""
+    if numbers[0] in table.name_rows:
+        texts[: len(table.name_rows)] = [""] * len(table.name_rows)
     if (longest := max(map(len, texts))) > MAX_TEXT_CHARACTERS:
         number = next(number for number, text in zip(numbers, texts, strict=True) if len(text) == longest)
         raise text_too_long(f"{table.name}, row {number}: the text", longest)

@@ -12,18 +12,21 @@ _CODE = re.compile(
     r"|[A-Za-z]{1,10}[-_#]?\d{2,}[-\w]*|[A-Za-z]+[-_#]\d+|(?=.*\d)[\da-f-]{12,}"  # an id
     r"|[^\s@]+@[^\s@]+|https?://\S+|(?i:true|false)"
 )
+_ADDRESS = re.compile(
+    r"\d+,? [A-Z]\w+(,? [A-Z\d][\w.-]*)+|(〒[-\d]+ ?)?..?.[都道府県][^、。]+[市区町村][^、。]*\d[^、。]*"
+)
 _SPACED_WORD = re.compile(r"[^\W\d_\u3000-\u9fff\uff66-\uff9f]+(?:['’][a-z]+)?")
 _UNSPACED = re.compile(r"[\u3041-\u9fff\uff66-\uff9f]")
 _KANA_ENDING = re.compile(r"[ぁ-ん][。．！？!?]|(?:[すたいるんねよかてだ])$")
 
 
 def kind_of(cell: str) -> Kind:
-    """A "name" is a word or a few in capitals, as a heading, a label or a person has."""
+    """A "name" is a word or a few in capitals, as a heading, a label, a person or a place has."""
     if not (cell := cell.strip()[:200]):
         return "blank"
     if _CODE.fullmatch(cell):
         return "code"
-    if cell.isascii() and " " not in cell:
+    if (cell.isascii() and " " not in cell) or _ADDRESS.fullmatch(cell):
         return "name"
     words, unspaced = _SPACED_WORD.findall(cell), len(_UNSPACED.findall(cell))
     has_lower_case = any(word.islower() for word in words)

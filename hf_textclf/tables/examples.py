@@ -100,6 +100,7 @@ def load_examples(
     label_name, label_of = table.columns[label_columns[0]], label_reader(table, label_columns)
     header = text_group("".join(table.columns[column] for column in text_columns))
 
+    name_rows = table.name_rows
     cell_ids: dict[LabelCell, int] = {}
     row_cells, row_numbers, row_groups = array("q"), array("q"), array("Q")
 
@@ -109,7 +110,7 @@ def load_examples(
             groups = list(map(text_group, texts))
             for number, row, group in zip(numbers, rows, groups, strict=True):
                 first = row[label_columns[0]]
-                is_names = number == table.second_header or (group == header and str(first).strip() == label_name)
+                is_names = number in name_rows or (group == header and str(first).strip() == label_name)
                 row_cells.append(-1 if is_names else cell_ids.setdefault(label_of(row), len(cell_ids)))
             row_numbers.extend(numbers)
             row_groups.extend(groups)

@@ -11,7 +11,7 @@ from . import names
 from .contents import Kind, kind_of
 from .options import ReadOptions
 
-_ROWS_TRIED, _ROWS_COMPARED, _COLUMNS_COMPARED = 30, 130, 200
+_ROWS_TRIED, _ROWS_COMPARED, _COLUMNS_COMPARED = 60, 200, 200
 _WORDY_NAME = re.compile(r"[A-Z][\w']+( [\w']+)? (of|for|from|by) (the )?\w+( \w+)?")  # "Reason for contact"
 _FIRM, _ENOUGH = 4, 2  # the vote that only a header or only data gets; the sum that makes a header
 
@@ -22,7 +22,7 @@ class Header:
 
     row: int | None
     is_certain: bool = False  # else its cells may be somebody's text after all
-    second_row: int | None = None  # more names, or units, under the first
+    more_rows: int = 0  # of names, or units, under the first
     doubt: str | None = None  # a question for the user
 
 
@@ -55,7 +55,7 @@ def locate_header(grid: Sequence[Sequence[str]], options: ReadOptions) -> Header
     rows = _candidates(grid, options)
     if options.header_row is not None:
         given = options.header_row - 1
-        return Header(given, True, _second_row(rows, given)) if options.header_row else Header(None)
+        return Header(given, True, _more_rows(rows, given)) if options.header_row else Header(None)
     wide = [row for row in rows if row.coverage > 0.5]
     # A title can be a sentence too, but then it stands almost alone above a gap.
     table = [row for row in wide if len(rows) < 4 or row.block >= rows[2].block]
@@ -73,7 +73,7 @@ def locate_header(grid: Sequence[Sequence[str]], options: ReadOptions) -> Header
         choices = f"--header-row {rival.index + 1} or --header-row {best.index + 1 if best else 0}"
         return Header(None, doubt=f"{rival} looks like a header, but {other}. Choose with {choices}.")
     if best and not any(_is_data_above(row, best) for row in wide):
-        return Header(best.index, best.is_firm, _second_row(rows, best.index))
+        return Header(best.index, best.is_firm, _more_rows(rows, best.index))
     first = best or next(iter(table), None)
     if first and first.score >= 0 and len(rows) > 1:
         choices = f"Pass --header-row {first.index + 1} if it is a header, or --header-row 0 if there is none."
@@ -98,7 +98,9 @@ def _candidates(grid: Sequence[Sequence[str]], options: ReadOptions) -> list[_Ca
         copies *= copies < len(rows) / 4  # joined exports repeat their header
         for cell, kind, below, values in zip(row, kinds[position], kinds_below, values_below, strict=True):
             below[kind] -= 1
-            values -= Counter([cell])
+            values[cell] -= 1
+            if values[cell] <= 0:
+                del values[cell]
             is_index = not cell and below["code"] == len(values) == below.total() > 1  # which often has no name
             votes.append(_vote(cell, kind, below, values, copies, options) if cell else int(is_index))
             if below["blank"] <= below.total() / 2 > 0 and not is_index:
@@ -121,7 +123,10 @@ def _vote(cell: str, kind: Kind, below: Counter[Kind], values: Counter[str], cop
     if options.asks_for(cell):
         return 2 * _FIRM
     if over_codes and (count > 1 or kind in ("code", "name")):
-        return -_FIRM if kind == "code" else _FIRM
+        is_alike = kind == "code" and any(
+            value[0].isalpha() == cell[0].isalpha() for value in values
+        )  # "Q10" is a name
+        return -_FIRM if is_alike else _FIRM
     if is_known:
         return _FIRM if over_prose and key not in names.LABEL else _FIRM - 1
     if kind == "code":
@@ -130,7 +135,7 @@ def _vote(cell: str, kind: Kind, below: Counter[Kind], values: Counter[str], cop
         return -_ENOUGH if (over_prose or not count) and not _WORDY_NAME.fullmatch(cell) else 0
     is_usual = bool(names.HEADING.search(key) or names.PERSON.search(key) or names.REMARK.search(key))
     if over_prose:  # shorter than anything under it
-        return is_usual + int(kind == "name" or below["sentence"] > 0.9 * count)
+        return is_usual + int(below["name"] <= 0.2 * count if kind == "name" else below["sentence"] > 0.9 * count)
     return is_usual + int(0 < len(values) <= count * 0.6)  # none of the categories under it
 
 
@@ -171,6 +176,10 @@ def _is_data_above(row: _Candidate, header: _Candidate) -> bool:
     return is_alike and not header.is_plainly_names and min(header.votes) <= 0
 
 
-def _second_row(rows: list[_Candidate], header: int) -> int | None:
-    following = next((row for row in rows if row.index == header + 1), None)
-    return header + 1 if following and following.is_plainly_names and len(following.votes) > 1 else None
+def _more_rows(rows: list[_Candidate], header: int) -> int:
+    def holds_names(row: _Candidate) -> bool:
+        has_two_reasons = row.is_firm and row.score >= _FIRM and any(0 < vote < _FIRM for vote in row.votes)
+        return len(row.votes) > 1 and min(row.votes) > -_FIRM and (row.is_plainly_names or has_two_reasons)
+
+    named = {row.index for row in rows if holds_names(row)}
+    return next(count for count in range(len(rows) + 1) if header + count + 1 not in named)

@@ -18,7 +18,7 @@ LabelCell = str | tuple[str, ...]  # a tuple where the file itself holds a list;
 
 NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]0\d)?")  # "01" is a code, not a number
 _SEPARATORS = re.compile(r"[,;|、，；｜､\n]")
-_HASH = re.compile(r"(?<=\S)#(?=[^#\s])")  # doccano's separator; "C#" is a name
+_HASH = re.compile(r"(?<=\S)#(?=[^#\s])| (?=#[^\W\d])")  # doccano's a#b, or hashtags; "C#" is a name
 _FORMULA_ERRORS = frozenset("#N/A #REF! #VALUE! #NAME? #DIV/0! #NUM! #NULL!".split())
 _YES = frozenset("1 true yes y x ○ 〇 ◯ ● ✓ ✔ はい あり 有".split())
 _NO = frozenset("0 false no n × ✕ - いいえ なし 無".split())

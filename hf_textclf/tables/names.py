@@ -22,13 +22,13 @@ KNOWN = SUBJECT | TEXT | MAYBE_TEXT | LABEL
 HEADING = re.compile(
     r"^(id|no\.?|date|time|from|type|status|channel|team|feedback|details?|reason)$|(?<![ぁ-ん])(日|番号|部署|経路)$|の声$|意見$"
 )
-SOME_LABEL = re.compile(r"^(?!pred|予測).*(label|ラベル)$")
+SOME_LABEL = re.compile(r"^(?!pred|予測).*(label|ラベル|(category|class|intent|topic)name|(分類|カテゴリ)名)$")
 PERSON = re.compile(
     r"(name|address|annotator|author|assignee)$|^(customer|user|agent|company)$|氏名|名前|住所|[客者社]名|者$"
 )
 REMARK = re.compile(r"answer|reply|response|resolution|^(\w*notes?|memo|remarks?)$|回答|返信|対応|備考|メモ")
 SIGNED_LABEL = re.compile(r"sentiment|polarity|stance|rating|score|感情|極性|評価")
-ASIDE_SHEET = re.compile(r"readme|notes?$|instruction|legend|lookup|master|記入|説明|凡例|マスタ|手順|表紙")
+ASIDE_SHEET = re.compile(r"readme|notes?$|instruction|legend|lookup|master|記入|使い方|説明|凡例|マスタ|手順|表紙")
 
 
 def name_key(name: str) -> str:

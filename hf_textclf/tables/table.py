@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ..errors import TextClfError
+from ..log import listed
 from .cells import cell_text, is_blank
 from .contents import Contents
 from .header import Header, locate_header
@@ -34,14 +35,15 @@ class Table:
         head = list(islice(self.rows, SAMPLE_ROWS))
         if not head:
             raise TextClfError(f"{self.name} has no rows of data.")
-        self.sample = [cells for number, cells in head if number != self.second_header]
+        self.sample = [cells for number, cells in head if number not in self.name_rows]
         self.is_sampled = len(head) == SAMPLE_ROWS
         self.rows = chain(head, self.rows)
 
     @property
-    def second_header(self) -> int | None:
-        """The number of a row that comes out with the others, but holds names and no text."""
-        return None if self.header is None or self.header.second_row is None else self.header.second_row + 1
+    def name_rows(self) -> range:
+        """The numbers of the rows that come out with the others, but hold more names and no text."""
+        header = self.header or Header(None)
+        return range(first := (header.row or 0) + 2, first + header.more_rows)
 
     @cached_property
     def contents(self) -> list[Contents]:
@@ -56,8 +58,10 @@ class Table:
         parts = [f"{role} from {' + '.join(repr(self.columns[i]) for i in found)}" for role, found in roles.items()]
         if self.header and self.header.row != 0:
             parts.append("no header" if self.header.row is None else f"header in row {self.header.row + 1}")
-        if self.second_header:
-            parts.append(f"more column names in row {self.second_header}")
+        elif self.header and not self.header.is_certain:
+            parts.append("header in row 1 (if that is data, pass --header-row 0)")
+        if self.name_rows:
+            parts.append(f"more column names in row {listed(list(self.name_rows))}")
         return ", ".join(parts)
 
 

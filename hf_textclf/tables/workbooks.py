@@ -20,8 +20,8 @@ from .cells import Covered, Formatted, is_blank
 from .contents import Contents
 from .header import locate_header
 from .options import ReadOptions
+from .sheet_xml import SheetXml, refuse_stray_ods_rows
 from .table import Table, as_texts, head_of, table_from_grid
-from .xlsx_parts import SheetXml
 
 _DEFAULT_SHEET = re.compile(r"(sheet|シート)\d*")
 
@@ -39,6 +39,8 @@ class _Glance:
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     try:
+        if path.suffix.lower() == ".ods":
+            refuse_stray_ods_rows(path)
         with calamine.CalamineWorkbook.from_path(path) as book:
             if options.sheet is None:
                 sheet, xml = _choose_sheet(path, book, options)
@@ -47,7 +49,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
             else:
                 raise TextClfError(f"{path} has no sheet {options.sheet!r}. Its sheets: {listed(book.sheet_names)}.")
             name = f"{path}, sheet {sheet.name!r}" if len(book.sheet_names) > 1 else str(path)
-    except (calamine.CalamineError, zipfile.BadZipFile, ParseError) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, ParseError, KeyError) as error:
         raise TextClfError(f"{path} cannot be opened as a workbook ({error}). Save it again as .xlsx.") from error
     if xml and (bare := xml.formulas_without_values()):
         logger.warning(
@@ -114,7 +116,8 @@ def _is_aside(sheet: _Glance, main: _Glance) -> bool:
         return is_later or is_smaller
     is_cover = bool(main.columns and not sheet.columns and sheet.rows <= 10)
     is_notes = is_cover or bool(names.ASIDE_SHEET.search(names.name_key(sheet.name)))
-    return (is_smaller and is_notes) or (is_later and bool(main.columns) and sheet.rows < main.rows / 2)
+    is_list = is_later and bool(main.columns) and sheet.rows < main.rows / 2 and not ours & theirs & names.TEXT
+    return (is_smaller and is_notes) or is_list
 
 
 def _grid(sheet: Any, xml: SheetXml | None) -> list[list[Any]]:

@@ -32,10 +32,24 @@ def text_columns(source, **options):
         [("日時", "ご意見・ご要望をお聞かせください", "分類")],
         [("id", "本文", "分類"), ("ID", "Text", "Category")],
         [("受付", "お問い合わせ", ""), ("id", "本文", "分類")],
+        [("番号", "本文", "分類"), ("Number", "What they wrote", "Team"), ("int", "string", "string")],
+        [("Q10", "お客様の声", "Q12")],
         [(0, 1, 2)],
         [],
     ],
-    ids=["plain", "title", "two lines", "index", "a question", "translated", "grouped", "pandas", "none"],
+    ids=[
+        "plain",
+        "title",
+        "two lines",
+        "index",
+        "a question",
+        "translated",
+        "grouped",
+        "three rows",
+        "codes as names",
+        "pandas",
+        "none",
+    ],
 )
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_the_header_is_found_by_shape(tmp_path, top, suffix):
@@ -87,6 +101,7 @@ def test_stray_quotes_swallow_no_rows(tmp_path):
         ({"content": ["email", "phone"] * 3}, ["Reason"]),
         ({"customer": PEOPLE, "From": PEOPLE}, ["Reason"]),
         ({"Answer": [f"Thank you for writing to us. {text} We are on it." for text, _ in ENGLISH]}, ["Reason"]),
+        ({"Ship to": [f"{n} Long Street, Flat B, Upper Norwood, London" for n in range(6)]}, ["Reason"]),
         ({"Subject": ["Late parcel", "Double charge"] * 3}, ["Subject", "Reason"]),
         ({"text": [text[::-1] for text, _ in ENGLISH]}, ["text"]),
         ({"text": [""] * 6}, ["Reason"]),

@@ -4,6 +4,7 @@ import datetime
 import gzip
 import json
 import random
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -156,6 +157,10 @@ def test_limits_are_met_at_once(router, tmp_path):
     book.save(tmp_path / "in.xlsx")
     with pytest.raises(TextClfError, match="Z1048576"):
         predict_file(router, tmp_path / "in.xlsx", tmp_path / "out.csv")
+    with zipfile.ZipFile(tmp_path / "in.ods", "w") as archive:
+        archive.writestr("content.xml", '<row table:number-rows-repeated="1048570"/><cell office:value-type="string"/>')
+    with pytest.raises(TextClfError, match="stray cell below 1,048,570"):
+        predict_file(router, tmp_path / "in.ods", tmp_path / "out.csv")
     wide = written(tmp_path, json.dumps({"text": "解約", **{f"c{i}": i for i in range(16_383)}}), "wide.jsonl")
     with pytest.raises(TextClfError, match="16,384 columns"):
         predict_file(router, wide, tmp_path / "out.xlsx")

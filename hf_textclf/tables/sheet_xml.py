@@ -1,4 +1,4 @@
-"""What calamine does not tell of an .xlsx sheet: its extent before it is loaded, number formats, bare formulas."""
+"""What calamine does not tell of a sheet: its extent before it is loaded, number formats, bare formulas."""
 
 import posixpath
 import re
@@ -54,6 +54,15 @@ class SheetXml:
         """A script can save formulas that no spreadsheet has yet worked out."""
         pattern = _CELL + rb'(?![^>]*t="str")[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
         return [b"".join(cell).decode() for cell in re.findall(pattern, self._xml)] if b"</f>" in self._xml else []
+
+
+def refuse_stray_ods_rows(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        sheets = archive.read("content.xml").split(b"</table:table>")
+    for xml in sheets:
+        gaps = re.findall(rb'number-rows-repeated="(\d{6,})"', xml[: max(0, xml.rfind(b"office:value-type"))])
+        if gaps:
+            raise TextClfError(f"{path} has a stray cell below {int(gaps[0]):,} empty rows. Delete it, and save again.")
 
 
 def _column(letters: bytes) -> int:
