@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ..errors import TextClfError
@@ -10,7 +11,7 @@ from ..log import listed
 from ..strings import without_identifiers
 from . import names
 from .cells import cell_text, fold
-from .contents import kind_of
+from .contents import Contents, kind_of
 from .label_cells import holds_flags
 from .options import Layout, ReadOptions
 from .table import Table
@@ -19,59 +20,55 @@ _ANSWER = re.compile(r"((?:predicted_)*)label(_\d+)?")
 _SCORES = re.compile(r"((0\.\d{1,4}|[01](\.0)?)(; |$))+")
 
 
+@dataclass(eq=False)
+class _Column:
+    position: int
+    key: str
+    held: Contents
+
+    @property
+    def is_remark(self) -> bool:
+        return bool(names.REMARK.search(self.key))
+
+
 def choose_text_columns(table: Table, options: ReadOptions) -> list[int]:
     """Those given; else those of the earlier table; else by contents and names together."""
     if options.text_columns:
         return [_find(table, name) for name in options.text_columns]
-    keys, contents = [names.name_key(name) for name in table.columns], table.contents
     taken = {_find(table, name) for name in options.label_columns}
-    free = [i for i, key in enumerate(keys) if i not in taken and (key in names.TEXT or not contents[i].is_structured)]
-    open_to_all = [i for i in free if keys[i] not in names.LABEL and not names.PERSON.search(keys[i])]
-    prose = [i for i in open_to_all if contents[i].is_prose and keys[i] not in names.SUBJECT]
-    prose = [i for i in prose if not names.REMARK.search(keys[i])] or prose
-    largest = max((contents[i].size for i in prose if not names.REMARK.search(keys[i])), default=0)
+    free = [
+        _Column(i, names.name_key(table.columns[i]), held) for i, held in enumerate(table.contents) if i not in taken
+    ]
+    free = [c for c in free if c.key in names.TEXT or not c.held.is_structured]
+    possible = [c for c in free if c.key not in names.LABEL and not names.PERSON.search(c.key)]
+    prose = [c for c in possible if c.held.is_prose and c.key not in names.SUBJECT]
+    largest = max((c.held.size for c in prose if not c.is_remark), default=0)
 
-    def is_slight(column: int, times: float) -> bool:
-        """Beside the column with the most prose, only a word or two a row."""
-        found = contents[column]
-        if not found.values and table.is_sampled and not largest:
-            return False
-        return found.size * times < largest and (found.size < 25 or found.repeats)
+    def is_slight(held: Contents, times: float) -> bool:
+        """Only a word or two a row, beside the column with the most prose."""
+        return held.size * times < largest and (held.size < 25 or held.repeats)
+
+    def can_be_text(held: Contents, is_expected: bool) -> bool:
+        return (is_expected and held.is_prose) or not is_slight(held, 4)
 
     earlier = _recalled(table, options.earlier.text_columns)
-    if earlier and any(contents[i].is_prose or not is_slight(i, 4) for i in earlier):
+    if any(can_be_text(table.contents[i], True) for i in earlier):
         return earlier
-    named = [
-        i
-        for i in free
-        if keys[i] in names.TEXT and not (is_slight(i, 4) and not (keys[i] == "text" and contents[i].is_prose))
-    ]
-    likely = [i for i in open_to_all if (i in prose or keys[i] in names.MAYBE_TEXT) and not is_slight(i, 2.5)]
-    likely = [i for i in likely if not names.REMARK.search(keys[i])] or likely
-    likely = [i for i in likely if not contents[i].is_categorical or contents[i].share("sentence") > 0.5] or likely
-    subjects = [
-        i for i in free if keys[i] in names.SUBJECT and (contents[i].is_prose or not contents[i].is_categorical)
-    ]
+    named = [c for c in free if c.key in names.TEXT and can_be_text(c.held, c.key == "text")]
+    likely = [c for c in possible if (c in prose or c.key in names.MAYBE_TEXT) and not is_slight(c.held, 2.5)]
+    likely = [c for c in likely if not c.is_remark] or likely
+    likely = [c for c in likely if not c.held.is_categorical or c.held.share("sentence") > 0.5] or likely
+    subjects = [c for c in free if c.key in names.SUBJECT and (c.held.is_prose or not c.held.is_categorical)]
     if named:  # a name does not outweigh twice the prose
-        named += [
-            i
-            for i in likely
-            if i not in named
-            and contents[i].size > 2 * contents[named[0]].size > 0
-            and not names.REMARK.search(keys[i])
-        ]
-    if bodies := [i for i in named if keys[i] == "text"] or sorted(named) or likely:
-        if subjects and not named and names.REMARK.search(keys[bodies[0]]):
-            bodies = [*subjects, *bodies]  # an agent's note beside a subject: either may be meant
-        return [*subjects[:1], _only(table, bodies, "text")]
-    words = [i for i in open_to_all if contents[i].values and not contents[i].is_coded]
-    return [
-        _only(
-            table,
-            subjects or [i for i in words if not contents[i].repeats] or words or open_to_all[: len(keys) == 1],
-            "text",
-        )
-    ]
+        larger = [c for c in likely if c not in named and not c.is_remark and c.held.size > 2 * named[0].held.size > 0]
+        bodies = [c for c in named if c.key == "text"] or named + larger
+    elif likely:  # beside a subject, an agent's note may or may not be meant
+        bodies = subjects + likely if likely[0].is_remark else likely
+    else:
+        words = [c for c in possible if c.held.values and not c.held.is_coded]
+        bodies = subjects or [c for c in words if not c.held.repeats] or words or (possible if len(free) == 1 else [])
+    body = _only(table, [c.position for c in bodies], "text")
+    return [*(c.position for c in subjects[:1] if c.position != body), body]
 
 
 def choose_label_columns(table: Table, options: ReadOptions, texts: Sequence[int], known: Collection[str]) -> list[int]:

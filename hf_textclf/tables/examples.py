@@ -21,8 +21,10 @@ from .labels import LabelSet, infer_labels
 from .options import Layout, ReadOptions
 from .sources import Source, open_table
 from .store import ArrowStore
+from .table import Table
 
 _BATCH_ROWS = 2048
+_COLUMN_NAMES = -1  # in place of a label cell's index; it finds the blank that ends their list
 _TOTALS = ("total", "total:", "sum", "average", "合計", "総計", "平均")
 
 
@@ -91,86 +93,84 @@ def load_examples(
     default_split: str = "train",
 ) -> Examples:
     """Read labelled rows, and say what was taken and what was left out."""
-    table, expected = (
-        open_table(source, options, default_split, insist=default_split == "train"),
-        known.names if known else (),
-    )
+    table = open_table(source, options, default_split, insist=default_split == "train")
+    expected = known.names if known else ()
     text_columns = choose_text_columns(table, options)
     label_columns = choose_label_columns(table, options, text_columns, expected)
-    label_name, label_of = table.columns[label_columns[0]], label_reader(table, label_columns)
-    header = text_group("".join(table.columns[column] for column in text_columns))
+    label_names = [table.columns[column] for column in label_columns]
+    store, distinct, cells, numbers, groups = _read_rows(table, text_columns, label_columns)
 
-    name_rows = table.name_rows
-    cell_ids: dict[LabelCell, int] = {}
-    row_cells, row_numbers, row_groups = array("q"), array("q"), array("Q")
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        for numbers, rows in table.batches():
-            texts = texts_of(table, numbers, rows, text_columns)
-            groups = list(map(text_group, texts))
-            for number, row, group in zip(numbers, rows, groups, strict=True):
-                first = row[label_columns[0]]
-                is_names = number in name_rows or (group == header and str(first).strip() == label_name)
-                row_cells.append(-1 if is_names else cell_ids.setdefault(label_of(row), len(cell_ids)))
-            row_numbers.extend(numbers)
-            row_groups.extend(groups)
-            yield pa.record_batch({"text": pa.array(map(well_formed, texts), pa.string())})
-
-    store = ArrowStore(batches())
-    cells, numbers, groups = np.array(row_cells), np.array(row_numbers), np.array(row_groups)
-    distinct, vectors = list(cell_ids), from_vectors(list(cell_ids))
-    distinct = [*without_missing(vectors or distinct, label_name, options, expected), ""]  # the last is cell -1
+    vectors = from_vectors(distinct)
+    distinct = without_missing(vectors or distinct, label_names[0], options, expected)
     if label_columns[0] in answer_columns(table):
-        logger.warning(
-            f"{table.name}: {label_name!r} holds a model's answers. Unless a person checked them, scores mean little."
-        )
+        logger.warning(f"{table.name}: {label_names[0]!r} holds a model's answers, which prove nothing unless checked.")
         distinct = ["" if cell == "unsure" and cell not in expected else cell for cell in distinct]
     multi_label = options.multi_label
     if multi_label is None and known is None and (len(label_columns) > 1 or options.blank_means_no_tag):
         multi_label = True
     has_lists = any(len(cell) > 1 for cell in distinct if type(cell) is tuple)
-    is_multi = multi_label or has_lists or (known and known.kind == "multi")
-    unlabelled = np.array(
-        [cell == "" and not options.blank_means_no_tag if is_multi else not any(cell) for cell in distinct]
-    )
-    if is_multi and not options.blank_means_no_tag and options.missing_label is None:
+    is_multi = bool(multi_label or has_lists or (known and known.kind == "multi"))
+    if is_multi and options.blank_means_no_tag:
+        distinct = [cell or () for cell in distinct]
+    elif is_multi and options.missing_label is None:
         _refuse_unfinished_tagging(np.array([cell == () for cell in distinct])[cells], table.name)
-
-    last_is_number = "".join(distinct[cells[-1]]).replace(".", "").replace(",", "").isdecimal()
-    is_total = (numbers == numbers[-1]) & last_is_number & (int(groups[-1]) in map(text_group, _TOTALS))
-    keep = np.ones(len(cells), dtype=bool)
-    for reason, dropped in {
-        "column names": cells < 0,
-        "no text": groups == text_group(""),
-        "no label": unlabelled[cells],
-        "a total": is_total,
-    }.items():
-        if found := numbers[dropped & keep].tolist():
-            hint = " If they have no tag, pass --blank-means-no-tag." * bool(is_multi and reason == "no label")
-            logger.warning(f"{table.name}: left out {len(found):,} row(s) with {reason}: row {listed(found)}.{hint}")
-        keep &= ~dropped
+    keep = _usable_rows(table, distinct, cells, numbers, groups, is_multi)
     if not keep.any():
-        raise NoLabelledRowsError(f"{table.name} has no row with both a text and a label in {label_name!r}.")
+        raise NoLabelledRowsError(f"{table.name} has no row with both a text and a label in {label_names[0]!r}.")
 
     used, cells = np.unique(cells[keep], return_inverse=True)
     distinct = [distinct[index] for index in used]
-    counts: Counter[LabelCell] = Counter()
-    for cell, count in zip(distinct, np.bincount(cells).tolist(), strict=True):
-        counts[cell] += count
     labels = infer_labels(
-        counts,
-        label_name,
+        Counter(map(distinct.__getitem__, cells.tolist())),
+        label_names[0],
         multi_label=multi_label,
         ordered=bool(options.ordered) if vectors else options.ordered,
         known=known,
-        declared=table.class_names.get(label_name)
-        or [table.columns[column] for column in label_columns[1:] and label_columns],
+        declared=label_names if len(label_names) > 1 else table.class_names.get(label_names[0], ()),
     )
     logger.info(f"{table.name}: {len(cells):,} rows; {table.describe(text=text_columns, label=label_columns)}.")
-    targets, layout = _targets(labels, distinct)[cells], layout_of(table, text_columns, label_columns)
-    return Examples(
-        store, np.flatnonzero(keep), targets, numbers[keep], groups[keep], labels, layout, table.holds_word_indexes
-    )
+    rows = np.flatnonzero(keep), _targets(labels, distinct)[cells], numbers[keep], groups[keep]
+    return Examples(store, *rows, labels, layout_of(table, text_columns, label_columns), table.holds_word_indexes)
+
+
+def _read_rows(
+    table: Table, text_columns: list[int], label_columns: list[int]
+) -> tuple[ArrowStore, list[LabelCell], NDArray[np.int64], NDArray[np.int64], NDArray[np.uint64]]:
+    """The texts; the distinct label cells; and each row's place among those, its number and its group."""
+    label_of, name_rows, first = label_reader(table, label_columns), table.name_rows, label_columns[0]
+    header = text_group("".join(table.columns[column] for column in text_columns))
+    cell_ids: dict[LabelCell, int] = {}
+    cells, numbers, groups = array("q"), array("q"), array("Q")
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch_numbers, rows in table.batches():
+            texts = texts_of(table, batch_numbers, rows, text_columns)
+            for number, row, group in zip(batch_numbers, rows, map(text_group, texts), strict=True):
+                is_names = number in name_rows or (group == header and str(row[first]).strip() == table.columns[first])
+                cells.append(_COLUMN_NAMES if is_names else cell_ids.setdefault(label_of(row), len(cell_ids)))
+                groups.append(group)
+            numbers.extend(batch_numbers)
+            yield pa.record_batch({"text": pa.array(map(well_formed, texts), pa.string())})
+
+    return ArrowStore(batches()), [*cell_ids, ""], np.array(cells), np.array(numbers), np.array(groups)
+
+
+def _usable_rows(
+    table: Table, distinct: list[LabelCell], cells: Any, numbers: Any, groups: Any, is_multi: bool
+) -> NDArray[np.bool_]:
+    last_is_number = "".join(distinct[cells[-1]]).replace(".", "").replace(",", "").isdecimal()
+    keep = np.ones(len(cells), dtype=bool)
+    for reason, dropped in {
+        "column names": cells == _COLUMN_NAMES,
+        "no text": groups == text_group(""),
+        "no label": np.array([cell == "" if is_multi else not any(cell) for cell in distinct])[cells],
+        "a total": (numbers == numbers[-1]) & last_is_number & (int(groups[-1]) in map(text_group, _TOTALS)),
+    }.items():
+        if found := numbers[dropped & keep].tolist():
+            hint = " If they have no tag, pass --blank-means-no-tag." * (is_multi and reason == "no label")
+            logger.warning(f"{table.name}: left out {len(found):,} row(s) with {reason}: row {listed(found)}.{hint}")
+        keep &= ~dropped
+    return keep
 
 
 def _refuse_unfinished_tagging(untagged: NDArray[np.bool_], name: str) -> None:
