@@ -19,7 +19,7 @@ from transformers import pipeline
 import hf_textclf
 from hf_textclf import TextClassifier
 from hf_textclf.runtime.torch_network import TorchNetwork, torch_model
-from hf_textclf.third_party import quiet
+from hf_textclf.support.third_party import quiet
 
 Row = tuple[str, str]
 

@@ -15,13 +15,13 @@ from torch import Tensor, nn
 
 import hf_textclf
 from hf_textclf.runtime.torch_network import TorchNetwork
+from hf_textclf.spec.options import resolve_options
+from hf_textclf.support.third_party import quiet
 from hf_textclf.tables.examples import Examples, load_examples
-from hf_textclf.third_party import quiet
 from hf_textclf.training.building import build_model
-from hf_textclf.training.options import resolve_options
 from hf_textclf.training.rows import TokenRows, joined, tokenized
 from hf_textclf.training.teacher import fine_tune
-from hf_textclf.training.trainer import run_trainer
+from hf_textclf.training.trainer import Watchers, run_trainer
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -54,13 +54,13 @@ class Plain(nn.Module):
 
 def epochs(training: Examples, test: Examples, architecture: str, count: int, folder: Path) -> list[str]:
     options = resolve_options({"architecture": architecture, "epochs": count}).for_rows(len(training))
-    model, vocabulary = build_model(training, options)
+    model, _, vocabulary = build_model(training, options)
     plain = Plain(model)
     chunks = [joined(tokenized(rows, vocabulary.tokenizer, model.config.max_length)) for rows in (training, test)]
     rows, test_rows = (TokenRows([chunk]) for chunk in chunks)
 
     start = time.perf_counter()
-    run_trainer(model, rows, options, folder / architecture)
+    run_trainer(model, training.labels, rows, options, folder / architecture, Watchers())
     ours = time.perf_counter() - start
     accuracy = (TorchNetwork(model.eval()).logits(chunks[1][0]).argmax(1) == test.targets).mean()
 

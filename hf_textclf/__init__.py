@@ -3,14 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .errors import TextClfError
+from .models.specification import NETWORKS
+from .spec.errors import TextClfError
 
 if TYPE_CHECKING:
     from .demo.launching import launch_demo
     from .evaluation.evaluating import evaluate
-    from .exporting import export_onnx
     from .hub.pushing import push
-    from .labelling import predict_file
     from .models.configuration_textclf import TextCnnConfig, TextCnnLstmConfig, TextLstmConfig
     from .models.modeling_textclf import (
         TextCnnForSequenceClassification,
@@ -18,32 +17,34 @@ if TYPE_CHECKING:
         TextLstmForSequenceClassification,
     )
     from .runtime.classifier import TextClassifier
-    from .training.auditing import audit
-    from .training.comparing import compare
-    from .training.running import train
-    from .training.searching import search
+    from .runtime.exporting import export_onnx
+    from .studies.auditing import audit
+    from .studies.comparing import compare
+    from .studies.labelling import predict_file
+    from .studies.running import train
+    from .studies.searching import search
+    from .vocabulary.vector_sources import similar_words
     from .vocabulary.vector_training import train_vectors
-    from .vocabulary.vectors import similar_words
 
 __version__ = "0.1.0"
 
 # Loaded on first use: torch and transformers take seconds to import, and prediction needs neither.
 _MODULES = {
     "TextClassifier": "runtime.classifier",
-    "audit": "training.auditing",
-    "compare": "training.comparing",
+    "audit": "studies.auditing",
+    "compare": "studies.comparing",
     "evaluate": "evaluation.evaluating",
-    "export_onnx": "exporting",
+    "export_onnx": "runtime.exporting",
     "launch_demo": "demo.launching",
-    "predict_file": "labelling",
+    "predict_file": "studies.labelling",
     "push": "hub.pushing",
-    "search": "training.searching",
-    "similar_words": "vocabulary.vectors",
-    "train": "training.running",
+    "search": "studies.searching",
+    "similar_words": "vocabulary.vector_sources",
+    "train": "studies.running",
     "train_vectors": "vocabulary.vector_training",
     **{
-        f"Text{network}{part}": "models.modeling_textclf"  # which registers them with the Auto classes
-        for network in ("Cnn", "Lstm", "CnnLstm")
+        network.class_name(part): "models.modeling_textclf"  # which registers them with the Auto classes
+        for network in NETWORKS.values()
         for part in ("Config", "ForSequenceClassification")
     },
 }

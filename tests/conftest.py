@@ -46,10 +46,8 @@ def encoder(tmp_path_factory):
 
 @pytest.fixture
 def notes(caplog):
-    logger = logging.getLogger("hf_textclf")
-    logger.addHandler(caplog.handler)
-    yield caplog
-    logger.removeHandler(caplog.handler)
+    caplog.set_level(logging.INFO, "hf_textclf")
+    return caplog
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import io
 
 import openpyxl
 
+from hf_textclf.spec.read_options import ReadOptions
 from hf_textclf.tables.examples import load_examples
-from hf_textclf.tables.options import ReadOptions
 
 ENGLISH = [
     ("My parcel has not arrived yet.", "shipping"),

@@ -69,10 +69,11 @@ def pipeline_probabilities(folder, texts, labels, **options):
 def random_checkpoint(tokenizer_json, model_type="text-cnn", seed=0, **settings):
     """Untrained, but with weights large enough for every part to move the probabilities."""
     import torch
-    from transformers import AutoConfig, AutoModelForSequenceClassification
 
-    from hf_textclf import TextCnnConfig  # noqa: F401 - registers the classes
-    from hf_textclf.runtime.checkpoint import Checkpoint
+    from hf_textclf.runtime.torch_network import new_model
+    from hf_textclf.spec.description import Description
+    from hf_textclf.storage.checkpoint import Checkpoint
+    from hf_textclf.storage.saving import tokenizer_config
     from hf_textclf.vocabulary.tokenizer_building import pieces_of
     from hf_textclf.vocabulary.vocabulary import spell
 
@@ -83,20 +84,23 @@ def random_checkpoint(tokenizer_json, model_type="text-cnn", seed=0, **settings)
         "embedding_size": 8,
         "char_embedding_size": 4,
         "max_length": 24,
-        "num_labels": 3,
+        "id2label": {index: f"LABEL_{index}" for index in range(settings.pop("num_labels", 3))},
     }
     sizes["char_vocab_size"] = len(characters) * settings.pop("characters", False)
-    sizes |= {"num_filters": 5} if "cnn" in model_type else {}
-    sizes |= {"lstm_size": 6} if "lstm" in model_type else {}
-    config = AutoConfig.for_model(model_type, **sizes | settings)
+    description = Description.from_config(
+        sizes | {"num_filters": 5, "lstm_size": 6, "model_type": model_type} | settings, ""
+    )
+    network = description.network
     torch.manual_seed(seed)
-    tensors = AutoModelForSequenceClassification.from_config(config).state_dict()
+    tensors = new_model(description).state_dict()
     tensors = {name: torch.randn(tensor.shape).numpy() / 2 for name, tensor in tensors.items()}
-    if config.char_vocab_size:
+    if network.char_vocab_size:
         tensors["token_chars"] = spellings
-    if config.ngram_buckets:
+    if network.ngram_buckets:
         tensors["ngrams.squared_norm"] **= 2
-    return Checkpoint(config.to_dict(), tensors, tokenizer_json)
+    return Checkpoint(
+        description, tensors, tokenizer_json, tokenizer_config(24, pad="[PAD]", unknown="[UNK]", mecab=False)
+    )
 
 
 def write_encoder(folder):

@@ -10,8 +10,8 @@ from support import ROOT, python, sample, without
 
 import hf_textclf
 from hf_textclf.cli.parser import parse
-from hf_textclf.training.options import TrainingOptions
-from hf_textclf.vocabulary.vectors import load_vectors
+from hf_textclf.spec.options import TrainingOptions
+from hf_textclf.vocabulary.vector_sources import load_vectors
 
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # These need the Hub, a browser, a transformer or a public corpus. Other tests run them; here they are only parsed.

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..evaluation import tables
-from ..log import listed, logger, printable
-from ..strings import to_json
+from ..spec import score_tables
+from ..spec.report import Report
+from ..support.log import listed, logger, printable
+from ..support.strings import to_json
 
 note = logger.info
 _SHOWN = 10
@@ -22,29 +23,23 @@ def _brief(text: str, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def training_result(report: Mapping[str, Any], as_json: bool) -> None:
-    result = {"split": report["split"], **report["scores"], "baselines": report["baselines"]}
-    _show(to_json(result) if as_json else tables.closing_summary(report))
+def training_result(report: Report, as_json: bool) -> None:
+    result = {"split": report.split, **(report.scores or {}), "baselines": report.baselines}
+    _show(to_json(result) if as_json else score_tables.closing_summary(report))
 
 
-def answers(columns: Mapping[str, list[Any]], as_json: bool) -> None:
+def rows(columns: Mapping[str, list[Any]], as_json: bool) -> None:
     if as_json:
         lines = [to_json(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
     else:
-        cells = (
-            ("; ".join(map(str, cell)) for cell in column)
-            if column and isinstance(column[0], list)
-            else map(str, column)
-            for column in columns.values()
-        )
-        lines = list(map("\t".join, zip(*cells, strict=True)))
+        lines = ["\t".join(map(str, row)) for row in zip(*columns.values(), strict=True)]
     if lines:
         _show("\n".join(lines))
         sys.stdout.flush()
 
 
 def scores(found: Mapping[str, Any], as_json: bool) -> None:
-    _show(to_json(found) if as_json else tables.summary(found))
+    _show(to_json(found) if as_json else score_tables.summary(found))
     if (against := found.get("against")) and not as_json:
         rows = [
             [
@@ -61,7 +56,7 @@ def scores(found: Mapping[str, Any], as_json: bool) -> None:
             "This is a regression." if against["regression"] else "Nothing got worse by more than chance explains."
         )
         _show(
-            "\n" + tables.aligned([["label", "F1 before", "F1 now", "fixed", "broken", ""], *rows]),
+            "\n" + score_tables.aligned([["label", "F1 before", "F1 now", "fixed", "broken", ""], *rows]),
             f"Accuracy went from {against['accuracy_before']:.3f} to {found['accuracy']:.3f}. {verdict}",
         )
 
@@ -116,7 +111,7 @@ def findings(found: Mapping[str, Any], as_json: bool) -> None:
         f"Labels that the model disputes: {len(found['suspects']):,}. Many will be right, so review from the top."
     )
     if rows:
-        parts.append(tables.aligned([["row", "label", "suggested", "suspicion", "text"], *rows], left=5))
+        parts.append(score_tables.aligned([["row", "label", "suggested", "suspicion", "text"], *rows], left=5))
     _show(*parts)
 
 
@@ -127,8 +122,8 @@ def comparison(results: Sequence[Mapping[str, Any]], *, by_epoch: bool, as_json:
     for result in results if by_epoch else ():
         if result["history"]:
             _show(
-                f"{result['name']}\n{tables.EPOCH_HEADER}\n"
-                + "\n".join(map(tables.epoch_line, result["history"]))
+                f"{result['name']}\n{score_tables.EPOCH_HEADER}\n"
+                + "\n".join(map(score_tables.epoch_line, result["history"]))
                 + "\n"
             )
     rows = [
@@ -144,4 +139,8 @@ def comparison(results: Sequence[Mapping[str, Any]], *, by_epoch: bool, as_json:
         ]
         for result in results
     ]
-    _show(tables.aligned([["", "rows", "accuracy", "95% interval", "macro F1", "weighted F1", "seconds", "MB"], *rows]))
+    _show(
+        score_tables.aligned(
+            [["", "rows", "accuracy", "95% interval", "macro F1", "weighted F1", "seconds", "MB"], *rows]
+        )
+    )

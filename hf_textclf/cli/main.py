@@ -6,12 +6,13 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from ..errors import TextClfError
-from ..log import printable
+from ..spec.errors import TextClfError
+from ..support.log import on_stderr, printable
 from . import verbs
 from .parser import parse
 
 
+@on_stderr()
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -7,11 +7,11 @@ from dataclasses import fields
 from typing import Any, NoReturn, get_args
 
 from .. import __version__
-from ..errors import TextClfError
-from ..limits import MIN_ROWS
-from ..tables.options import ReadOptions
-from ..training.options import TOKEN_KINDS, TrainingOptions, flag
-from ..training.presets import PRESETS
+from ..spec.errors import TextClfError
+from ..spec.limits import MIN_ROWS
+from ..spec.options import TOKEN_KINDS, TrainingOptions, flag
+from ..spec.presets import PRESETS
+from ..spec.read_options import ReadOptions
 
 _DATA = "a file, a folder or a Hub dataset id"
 _MODEL = "a model folder or a Hub id"

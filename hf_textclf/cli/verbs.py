@@ -10,11 +10,11 @@ from typing import Any
 
 import hf_textclf as api
 
-from ..errors import TextClfError
-from ..files import refuse_to_overwrite
-from ..limits import MAX_TEXT_CHARACTERS, text_too_long
-from ..log import results, silenced
-from ..tables.options import ReadOptions
+from ..spec.errors import TextClfError
+from ..spec.limits import MAX_TEXT_CHARACTERS, text_too_long
+from ..spec.read_options import ReadOptions
+from ..support.files import refuse_to_overwrite
+from ..support.log import results, silenced
 from . import display
 from .parser import parse_option_set
 
@@ -36,7 +36,7 @@ def predict(
     as_json: bool = False,
     **reading: Any,
 ) -> None:
-    from ..labelling import LabelledTable, answer_columns
+    from ..studies.labelling import LabelledTable
     from ..tables.sources import is_data_file
     from ..tables.table import Table
 
@@ -55,11 +55,11 @@ def predict(
         )
         display.note(f"Wrote {count:,} rows to {output}.")
     elif data:
-        for _, answers in LabelledTable(classifier, data, top_k, ReadOptions(**reading)).batches():
-            display.answers(answers, as_json)
+        for _, answers in LabelledTable(classifier, data, ReadOptions(**reading)).batches():
+            display.rows(answers.columns(top_k, as_cells=not as_json), as_json)
     else:
         for batch in batches:
-            display.answers(answer_columns(classifier, batch, top_k), as_json)
+            display.rows(classifier.answer(batch).columns(top_k, as_cells=not as_json), as_json)
 
 
 def evaluate(as_json: bool = False, **arguments: Any) -> int:
@@ -90,7 +90,7 @@ def vectors_train(**arguments: Any) -> None:
 
 def vectors_similar(as_json: bool = False, **arguments: Any) -> None:
     words, similarities = zip(*api.similar_words(**arguments), strict=True)
-    display.answers({"word": list(words), "similarity": [round(value, 4) for value in similarities]}, as_json)
+    display.rows({"word": list(words), "similarity": [round(value, 4) for value in similarities]}, as_json)
 
 
 def export(**arguments: Any) -> None:
@@ -107,8 +107,8 @@ def demo(models: list[str], **arguments: Any) -> None:
 
 def _train_with(function: Any, as_json: bool, arguments: dict[str, Any]) -> None:
     with silenced(results):
-        report = function(**arguments).report
-    if report:  # under torchrun, only the writer has one
+        report = function(**arguments).checkpoint.report
+    if report.scores:  # under torchrun, only the writer has one
         display.training_result(report, as_json)
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import gradio as gr
 from huggingface_hub import ModelCard
 
-from ..errors import TextClfError
-from ..files import StrPath
-from ..log import logger, results, silenced
 from ..runtime.classifier import TextClassifier, as_classifier
+from ..spec.errors import TextClfError
+from ..support.files import StrPath
+from ..support.log import logger, results, silenced
 from .page import build_page
 from .words import MAX_MEGABYTES
 
@@ -72,7 +72,7 @@ def _card_examples(classifier: TextClassifier) -> list[str]:
 
 
 def _train_on_sample() -> dict[str, TextClassifier]:
-    from ..training.running import train
+    from ..studies.running import train
 
     logger.info("No model was given, so a CNN and an LSTM are being trained on the bundled sample.")
     japanese, english = ((SAMPLES / f"support_{language}.csv").read_text("utf-8") for language in ("ja", "en"))

@@ -8,8 +8,8 @@ from typing import Any
 
 import gradio as gr
 
-from ..errors import TextClfError
 from ..runtime.classifier import TextClassifier
+from ..spec.errors import TextClfError
 from . import rendering, serving
 from .words import ENGLISH, MAX_CHARACTERS, MINUTES_KEPT, words_for
 

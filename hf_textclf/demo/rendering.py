@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
-from ..evaluation import tables
 from ..runtime.classifier import TextClassifier
 from ..runtime.explaining import cut_at_spans
+from ..spec import score_tables
 
 Words = Mapping[str, str]
 _LABELS_SHOWN = 5
@@ -51,12 +51,12 @@ def answer_cards(text: str, answers: Sequence[Mapping[str, Any]], words: Words) 
 def score_cards(models: Mapping[str, TextClassifier], words: Words) -> str:
     cards = []
     for name, model in models.items():
-        if scores := model.report.get("scores"):
-            headlines = tables.headline_rows({"this model": scores, **model.report["baselines"]})
+        if scores := (report := model.checkpoint.report).scores:
+            headlines = score_tables.headline_rows({"this model": scores, **report.baselines})
             body = _table(headlines, words, range(4)) + _table(
-                tables.class_rows(scores), words, (0, len(scores["classes"]) + 1, len(scores["classes"]) + 2)
+                score_tables.class_rows(scores), words, (0, len(scores["classes"]) + 1, len(scores["classes"]) + 2)
             )
-            cards.append(_card(name, words[model.report["split"]].format(scores["rows"]), body))
+            cards.append(_card(name, words[report.split].format(scores["rows"]), body))
         else:
             cards.append(_card(name, "", note(words["no_scores"])))
     return f'<div class="cards">{"".join(cards)}</div>'
@@ -73,7 +73,7 @@ def _highlighted(piece: str, weight: float) -> str:
     return f'<mark style="background:rgb({colour} / {0.6 * abs(weight):.2f})">{escape(piece)}</mark>'
 
 
-def _table(rows: tables.Rows, words: Words, translated: Sequence[int]) -> str:
+def _table(rows: score_tables.Rows, words: Words, translated: Sequence[int]) -> str:
     lines = (
         "".join(f"<td>{escape(words.get(cell, cell) if index in translated else cell)}</td>" for cell in row)
         for index, row in enumerate(rows)

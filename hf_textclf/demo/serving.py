@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import TextClfError
-from ..labelling import predict_file, reading_for
 from ..runtime.classifier import TextClassifier
-from ..tables.options import ReadOptions
-from ..tables.sources import open_table
+from ..spec.errors import TextClfError
+from ..spec.read_options import ReadOptions
+from ..studies.labelling import LabelledTable
 from ..tables.table import Row
 from .words import MAX_MEGABYTES, MAX_ROWS
 
@@ -20,14 +19,14 @@ _MOST_UNPACKED_BYTES = 10 * MAX_MEGABYTES * 1_000_000
 
 def answer(name: str, model: TextClassifier, text: str) -> dict[str, Any]:
     start = time.perf_counter()
-    probabilities, best = model.score([text])
+    answers = model.answer([text])
     milliseconds = 1000 * (time.perf_counter() - start)
     return {
         "model": name,
-        "label": model.decisions.answers(probabilities, best)[0],
-        "score": float(probabilities.max()),
-        "unsure": bool(best[0] < 0),
-        "probabilities": {entry["label"]: entry["score"] for entry in model.rank(probabilities, None)[0]},
+        "label": answers.labels()[0],
+        "score": answers.likeliest()[0]["score"],
+        "unsure": bool(answers.best[0] < 0),
+        "probabilities": {entry["label"]: entry["score"] for entry in answers.ranked(None)[0]},
         "spans": model.explain(text),
         "milliseconds": milliseconds,
     }
@@ -40,11 +39,10 @@ def label_upload(model: TextClassifier, upload: Path, column: str, folder: Path)
         with zipfile.ZipFile(upload) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
                 raise TextClfError("The workbook is too large for this page once unpacked.")
-    reading: dict[str, Any] = {"text_column": column.strip() or None}
-    table = open_table(upload, reading_for(model, ReadOptions(**reading)))
-    table.rows = _limited(table.rows)
+    labelled = LabelledTable(model, upload, ReadOptions(text_column=column.strip() or None))
+    labelled.table.rows = _limited(labelled.table.rows)
     output = folder / f"{upload.stem}-labelled{'.csv' if suffix == '.txt' else suffix}"
-    predict_file(model, table, output, **reading)
+    labelled.write(output)
     return output
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..errors import TextClfError
-from ..files import StrPath, atomic_path
-from ..third_party import quiet
+from ..spec.errors import TextClfError
+from ..support.files import StrPath, atomic_path
+from ..support.third_party import quiet
 
 Lines = Mapping[str, tuple[Any, Any]]
 _STYLE: Any = {
@@ -40,7 +40,7 @@ def line_chart(lines: Lines, x_label: str, y_label: str, size: tuple[float, floa
     return figure
 
 
-def learning_curve(history: Sequence[Mapping[str, float]], measure: str) -> Figure:
+def learning_curve(history: Sequence[Mapping[str, Any]], measure: str) -> Figure:
     epochs = [entry["epoch"] for entry in history]
     lines = {split: (epochs, [entry[f"{split}_{measure}"] for entry in history]) for split in ("train", "validation")}
     return line_chart(lines, "epoch", measure)

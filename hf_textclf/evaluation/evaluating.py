@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
-from ..errors import TextClfError
-from ..files import StrPath, write_text
-from ..labelling import reading_for
-from ..log import listed, logger
 from ..runtime.classifier import TextClassifier, as_classifier
+from ..spec.errors import TextClfError
+from ..spec.read_options import ReadOptions
+from ..spec.report import Scores
+from ..support.files import StrPath, write_text
+from ..support.log import listed, logger
 from ..tables.examples import Examples, load_examples
 from ..tables.label_cells import label_key
-from ..tables.options import ReadOptions
 from ..tables.sources import Source
-from .metrics import Scores, labels_of, predictions_from, probabilities_of, score_predictions, score_probabilities
-from .seen_rows import SeenRows
+from .metrics import predictions_from, probabilities_of, score_predictions, score_probabilities
+from .seen_rows import are_seen, unseen_part
 
 _SIGNIFICANCE = 0.05
 
@@ -38,15 +38,16 @@ def evaluate(
     "against" entry, whose "regression" says if the model got worse by more than chance explains.
     """
     classifier, older = as_classifier(model), None if against is None else as_classifier(against)
-    known, reading = labels_of(classifier), reading_for(classifier, ReadOptions(**read_options))
+    known, reading = (
+        classifier.checkpoint.labels,
+        ReadOptions(earlier=classifier.checkpoint.report.layout, **read_options),
+    )
     rows = load_examples(data, reading, known=known, default_split="test")
-    seen = SeenRows.of(classifier) | SeenRows.of(older)
-    seen.say_if_partial()
-    seen_rows = int(seen.among(rows).sum())
+    seen = are_seen(rows, classifier.checkpoint.seen | (older or classifier).checkpoint.seen)
     if not keep_seen:
-        rows = seen.left_out_of(rows, ", or pass --keep-seen")
-    elif seen_rows:
-        logger.warning(f"{seen_rows:,} of {len(rows):,} rows are training rows, so the score is too high.")
+        rows = unseen_part(rows, seen, ", or pass --keep-seen")
+    elif seen.any():
+        logger.warning(f"{seen.sum():,} of {len(rows):,} rows are training rows, so the score is too high.")
     if unknown := list(rows.labels.names[len(known.names) :]):
         if not rows.counts()[: len(known.names)].any():
             raise TextClfError(
@@ -55,9 +56,10 @@ def evaluate(
             )
         logger.warning(f"The model has no label {listed(unknown)}, so those rows count as mistakes.")
     probabilities = probabilities_of(classifier, rows)
-    scores = score_probabilities(probabilities, rows, classifier.decisions) | {"seen_rows": seen_rows}
+    scores = score_probabilities(probabilities, rows, known)
+    scores["seen_rows"] = int(seen.sum())
     if older is not None:
-        scores["against"] = _changes(older, rows, predictions_from(probabilities, rows, classifier.decisions), scores)
+        scores["against"] = _changes(older, rows, predictions_from(probabilities, rows, known), scores)
     if report is not None:
         from .report import report_html
 
@@ -68,25 +70,20 @@ def evaluate(
     return scores
 
 
-def _changes(older: TextClassifier, rows: Examples, new: NDArray[Any], scores: Scores) -> Scores:
+def _changes(older: TextClassifier, rows: Examples, new: NDArray[Any], scores: Scores) -> dict[str, Any]:
     """McNemar's exact test on the rows that one model gets right and the other wrong: overall, and class by class."""
-    if older.decisions.multi_label != (rows.labels.kind == "multi"):
+    labels, old_labels = rows.labels, older.checkpoint.labels
+    if old_labels.problem_type != labels.problem_type:
         raise TextClfError("A multi-label model cannot be compared with one that gives a single label.")
     ids = {label_key(name): index for index, name in enumerate(rows.labels.names)}
     columns = np.array([ids.get(label_key(name), -1) for name in older.labels])  # -1: a label that has since gone
-    probabilities = probabilities_of(older, rows)
-    if older.decisions.multi_label:
-        old = np.zeros_like(new)
-        old[:, columns[columns >= 0]] = older.decisions.tags(probabilities)[:, columns >= 0]
-        outcomes = [(old[:, tag] == truth, new[:, tag] == truth) for tag, truth in enumerate(rows.targets.T)]
-    else:
-        old = columns[probabilities.argmax(axis=1)]
-        outcomes = [
-            (old[rows.targets == label] == label, new[rows.targets == label] == label) for label in ids.values()
-        ]
+    old = labels.adopt(old_labels.predictions(probabilities_of(older, rows)), columns)
+    was_right, is_right = (labels.indicators(found) == labels.indicators(rows.targets) for found in (old, new))
+    tested = labels.rows_that_test(rows.targets).T
+    outcomes = [(was_right[mask, label], is_right[mask, label]) for label, mask in enumerate(tested)]
     before = score_predictions(old, rows)
 
-    def change(was_right: NDArray[np.bool_], is_right: NDArray[np.bool_], tests: int) -> Scores:
+    def change(was_right: NDArray[np.bool_], is_right: NDArray[np.bool_], tests: int) -> dict[str, Any]:
         fixed, broken = int((is_right & ~was_right).sum()), int((was_right & ~is_right).sum())
         chance = binomtest(broken, fixed + broken, alternative="greater").pvalue if broken else 1.0
         return {"fixed": fixed, "broken": broken, "regression": bool(chance < _SIGNIFICANCE / tests)}

@@ -9,33 +9,37 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from ..hub.confusion import commonest_confusions, confusion_svg
 from ..runtime.classifier import TextClassifier
 from ..runtime.explaining import cut_at_spans
+from ..spec import score_tables
+from ..spec.report import Scores
 from ..tables.examples import Examples
-from . import charts, tables
-from .confusion import commonest_confusions, confusion_svg
-from .metrics import Scores, confidence_and_outcome, predictions_from, reliability
+from . import charts
+from .metrics import predictions_from, reliability
 
 _MISTAKES_SHOWN = 20
 
 
 def report_html(classifier: TextClassifier, rows: Examples, probabilities: NDArray[np.float32], scores: Scores) -> str:
-    confidence, right = confidence_and_outcome(probabilities, rows)
+    confidence, right = rows.labels.outcomes(probabilities, rows.targets)
     figures = {
         "Calibration": charts.calibration(*reliability(confidence, right)[:2]),
         "Precision against share answered": charts.precision_by_share_answered(confidence, right),
     }
-    if history := classifier.report.get("history"):
+    if history := classifier.checkpoint.report.history:
         figures |= {
             f"Learning curve: {measure}": charts.learning_curve(history, measure) for measure in ("accuracy", "loss")
         }
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     return environment.get_template("report.html.jinja").render(
         name=Path(classifier.checkpoint.name).name,
-        language="ja" if "ja" in classifier.report.get("languages", ()) else "en",
+        language="ja" if "ja" in classifier.checkpoint.report.languages else "en",
         scores=scores,
-        headlines={name: scores[metric] for metric, name in tables.METRIC_NAMES.items() if metric in scores},
-        remarks=tables.remarks(scores),
+        headlines={
+            score_tables.METRIC_NAMES[metric]: value for metric, value in score_tables.headlines(scores).items()
+        },
+        remarks=score_tables.remarks(scores),
         confusion="confusion" in scores and Markup(confusion_svg(scores)),
         confusions="confusion" in scores and commonest_confusions(scores),
         figures={title: base64.b64encode(charts.render(figure)).decode() for title, figure in figures.items()},
@@ -45,12 +49,8 @@ def report_html(classifier: TextClassifier, rows: Examples, probabilities: NDArr
 
 def _mistakes(classifier: TextClassifier, rows: Examples, probabilities: NDArray[np.float32]) -> list[dict[str, Any]]:
     """The most confident wrong answers, each with the spans that led to it."""
-    predictions = predictions_from(probabilities, rows, classifier.decisions)
-    labels = np.arange(probabilities.shape[1])
-    if classifier.decisions.multi_label:
-        wrong = (predictions & ~rows.targets)[:, labels]
-    else:
-        wrong = (predictions[:, None] == labels) & (predictions != rows.targets)[:, None]
+    predictions = predictions_from(probabilities, rows, classifier.checkpoint.labels)
+    wrong = (rows.labels.indicators(predictions) & ~rows.labels.indicators(rows.targets))[:, : probabilities.shape[1]]
     strength = probabilities * wrong
     worst = np.argsort(-strength.max(axis=1), kind="stable")[: min(_MISTAKES_SHOWN, wrong.any(axis=1).sum())]
     return [

@@ -7,71 +7,74 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
-from ..evaluation import tables
-from ..limits import WHOLE_TEXT
-from ..log import printable
-from ..runtime.checkpoint import Checkpoint
+from ..spec import score_tables
+from ..spec.limits import WHOLE_TEXT
+from ..storage.checkpoint import CARD, CONFUSION, Checkpoint
+from ..support.log import printable
+from .confusion import confusion_svg
 
-CONFUSION = "confusion.svg"
-_NETWORKS = {"text-cnn": "CNN", "text-lstm": "LSTM", "text-cnn-lstm": "CNN-LSTM"}
+LOWEST_TRANSFORMERS = "4.57.1"  # that tests/models/test_remote_code.py loads a model with
 _SETTINGS = (
     "preset tokens optimizer learning_rate batch_size epochs dropout token_dropout ngrams refit teacher "
     "target_precision seed"
 )
 
 
-def model_card(checkpoint: Checkpoint) -> str:
-    config, report = checkpoint.config, checkpoint.report or {}
-    scores, table, options = report.get("scores"), report.get("table") or {}, report.get("options", {})
-    title = f"{_NETWORKS[config['model_type']]} text classifier"
+def card_files(checkpoint: Checkpoint) -> dict[str, bytes]:
+    """The card and its picture."""
+    scores = checkpoint.report.scores or {}
+    picture = {CONFUSION: confusion_svg(scores).encode()} if "confusion" in scores else {}
+    return {CARD: _model_card(checkpoint).encode(), **picture}
+
+
+def _model_card(checkpoint: Checkpoint) -> str:
+    network, report = checkpoint.network, checkpoint.report
+    scores, table, title = report.scores, report.table, f"{network.title} text classifier"
     results = [
         EvalResult(
             task_type="text-classification",
-            dataset_type=report.get("dataset") or "custom",
-            dataset_name=report.get("dataset") or "The author's own data",
-            dataset_split=report["split"],
+            dataset_type=report.dataset or "custom",
+            dataset_name=report.dataset or "The author's own data",
+            dataset_split=report.split,
             metric_type=metric,
-            metric_name=name,
-            metric_value=round(scores[metric], 4),
+            metric_name=score_tables.METRIC_NAMES[metric],
+            metric_value=round(value, 4),
         )
-        for metric, name in tables.METRIC_NAMES.items()
-        if scores and metric in scores
+        for metric, value in score_tables.headlines(scores or {}).items()
     ]
     data = ModelCardData(
-        language=report.get("languages") or None,
+        language=list(report.languages) or None,
         # The table's licence travels with its vectors. Only the author can license the rest.
-        license=table.get("license") or "unknown",
+        license=(table and table.license) or "unknown",
         pipeline_tag="text-classification",
         library_name="transformers",
-        tags=["hf-textclf", config["model_type"], "custom_code"],
-        base_model=table["source"] if "/" in table.get("source", "") else None,
-        datasets=[report["dataset"]] if report.get("dataset") else None,
+        tags=["hf-textclf", network.model_type, "custom_code"],
+        base_model=table.source if table and "/" in table.source else None,
+        datasets=[report.dataset] if report.dataset else None,
         model_name=title,
         eval_results=results or None,
-        widget=_widget(report.get("examples", ())),
+        widget=_widget(report.examples),
     )
-    shape = {
-        name: config[name]
-        for name in ("vocab_size", "embedding_size", "kernel_sizes", "num_filters", "lstm_size", "pooling")
-        if name in config
-    }
-    settings = shape | {name: options[name] for name in _SETTINGS.split() if options.get(name) is not None}
+    shape = ["vocab_size", "embedding_size", *network.own_fields(), "pooling"]
+    settings = {name: getattr(network, name) for name in shape}
+    settings |= {name: getattr(report.options, name, None) for name in _SETTINGS.split()}
     card = ModelCard.from_template(
         data,
         template_str=Path(__file__).with_name("card.md.jinja").read_text("utf-8"),
         title=title,
-        config=config,
         report=report,
         table=table,
+        label_set=checkpoint.labels,
+        labels=", ".join(map(as_markdown, checkpoint.labels.names)),
         mecab=checkpoint.mecab,
-        is_cut=config["max_length"] < WHOLE_TEXT,
-        labels=", ".join(map(as_markdown, checkpoint.labels)),
-        scored_on=scores and tables.scored_on(report),
-        headlines=scores and markdown_table(tables.headline_rows({"this model": scores, **report["baselines"]})),
-        classes=scores and markdown_table(tables.class_rows(scores)),
-        remarks=scores and " ".join(tables.remarks(scores)),
+        lowest_transformers=LOWEST_TRANSFORMERS,
+        max_length=network.max_length if network.max_length < WHOLE_TEXT else None,
+        scored_on=scores and score_tables.scored_on(report),
+        headlines=scores and markdown_table(score_tables.headline_rows({"this model": scores, **report.baselines})),
+        classes=scores and markdown_table(score_tables.class_rows(scores)),
+        remarks=scores and " ".join(score_tables.remarks(scores)),
         confusion=scores and "confusion" in scores and CONFUSION,
-        settings=markdown_table([["setting", "value"], *([name, str(value)] for name, value in settings.items())]),
+        settings=markdown_table([["setting", "value"], *([k, str(v)] for k, v in settings.items() if v is not None)]),
     )
     return str(card)
 

@@ -1,26 +1,34 @@
 """Uploading a model: one commit, of our own files only, private unless asked otherwise."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from huggingface_hub import CommitOperationAdd, HfApi, get_token
 from huggingface_hub.errors import RepositoryNotFoundError
 
-from ..errors import TextClfError
-from ..files import StrPath
-from ..hub_errors import explaining_hub_errors
-from ..log import logger
-from ..runtime.checkpoint import model_file, reading
-from ..runtime.classifier import TextClassifier, as_classifier
-from .card import card_for_repo, model_card
-from .saving import CARD, CODE_FILES, MODEL_FILES
+from ..spec.errors import TextClfError
+from ..storage.checkpoint import CARD, REPORT, Checkpoint, load_checkpoint, model_file, reading
+from ..storage.saving import model_files
+from ..support.files import StrPath
+from ..support.hub_errors import explaining_hub_errors
+from ..support.log import logger
+from .card import card_files, card_for_repo
 from .space import space_files
 
 _UNTOUCHED = "The local model is unchanged."
 
 
+class Model(Protocol):
+    """A `TextClassifier`."""
+
+    checkpoint: Checkpoint
+
+
 def push(
-    model: TextClassifier | StrPath,
+    model: Model | StrPath,
     repo_id: str,
     *,
     public: bool = False,
@@ -30,24 +38,15 @@ def push(
     token: str | None = None,
 ) -> str:
     """Upload a model and return its address. With `space`, also create a demo Space of the same id, and return that."""
-    classifier = as_classifier(model)
-    if classifier.folder is None or not classifier.folder.is_dir():
-        raise TextClfError("This classifier's folder is gone, and pushing uploads its files. Load it again.")
-    saved = TextClassifier.from_pretrained(classifier.folder) if classifier is model else classifier
-    if saved.checkpoint.report != classifier.checkpoint.report:
-        raise TextClfError(f"{classifier.folder} has been retrained since this classifier was loaded. Load it again.")
+    checkpoint = load_checkpoint(model) if isinstance(model, str | os.PathLike) else model.checkpoint
+    with reading(checkpoint.name):
+        checkpoint.check()
     for repo_type in ("model", "space")[: 1 + space]:
         check_destination(repo_id, public=public, token=token, repo_type=repo_type)
 
-    files: dict[str, Path | bytes] = {
-        name: path for name in MODEL_FILES if (path := model_file(classifier.folder, name)).is_file()
-    }
-    files |= CODE_FILES  # others will run it, so it comes from the package, whatever became of the folder's copy
-    # Trainer writes a card of its own, which may name local paths, so only ours is kept.
-    card = model_file(classifier.folder, CARD)
-    ours = card.is_file() and classifier.report
-    with reading(str(card)):
-        text = card.read_text("utf-8") if ours else model_card(classifier.checkpoint)
+    files = model_files(checkpoint, card_files(checkpoint))
+    with reading(f"{CARD} in {checkpoint.name}"):
+        text = (_saved_card(checkpoint) or files[CARD]).decode()
         card_for_repo(text, repo_id)  # a card broken by an edit should fail before a repo is made
     repo_id, url, private = _create(repo_id, "model", public, token)
     files[CARD] = card_for_repo(text, repo_id, examples, license).encode()
@@ -55,12 +54,21 @@ def push(
     if not space:
         return url
     _, url, _ = _create(repo_id, "space", public, token)
-    _commit(repo_id, "space", space_files([repo_id], classifier.checkpoint), token)
+    _commit(repo_id, "space", space_files([repo_id], checkpoint), token)
     if private:
         logger.info(
             "The model is private: in the Space's settings, add a secret HF_TOKEN with a token that can read it."
         )
     return url
+
+
+def _saved_card(checkpoint: Checkpoint) -> bytes | None:
+    """With its edits. `Trainer` writes a card of its own, which may name local paths, so only ours is taken."""
+    if checkpoint.folder and (digest := checkpoint.report.card_sha256):
+        with suppress(OSError):
+            if digest.encode() in model_file(checkpoint.folder, REPORT).read_bytes():  # else it was retrained since
+                return model_file(checkpoint.folder, CARD).read_bytes()
+    return None
 
 
 def check_destination(repo_id: str, *, public: bool, token: str | None = None, repo_type: str = "model") -> None:

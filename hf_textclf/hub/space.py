@@ -7,8 +7,7 @@ from pathlib import Path
 from huggingface_hub import SpaceCardData
 from packaging.requirements import Requirement
 
-from ..runtime.checkpoint import Checkpoint
-from ..runtime.folding import has_kernels
+from ..storage.checkpoint import Checkpoint
 
 _GRADIO_VERSION = "6.34.0"
 _SERVING = (
@@ -61,6 +60,6 @@ def _requirements(checkpoint: Checkpoint | None) -> list[str]:
         wanted = {requirement.name for requirement in declared if requirement.marker is None}
     else:
         wanted = set(_SERVING.split())
-        wanted |= set() if has_kernels(checkpoint.config) else {"torch", "transformers"}
+        wanted |= set() if checkpoint.network.kernel else {"torch", "transformers"}
         wanted |= {"fugashi", "unidic-lite"} if checkpoint.mecab else set()
     return sorted({f"{found.name}{found.specifier}" for found in declared if found.name in wanted})

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from transformers import TokenizersBackend
+from transformers import PreTrainedTokenizerFast
 
 from .segmentation import segment
 
 
-class MecabWordTokenizer(TokenizersBackend):
+class MecabWordTokenizer(PreTrainedTokenizerFast):
     """Cuts text into words with MeCab, then hands it to tokenizer.json."""
 
     def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> Any:

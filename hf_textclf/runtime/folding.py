@@ -6,43 +6,36 @@ LSTM's stays float32, because the recurrence can magnify a rounding error a thou
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..models.specification import Cnn, Lstm
+from ..storage.checkpoint import Checkpoint
 from . import kernels
-from .checkpoint import Checkpoint, streams_of
 from .tokenizing import Tokens
 
 Floats = NDArray[np.float32]
 _INT16_RANGE = 32_000  # leaves room for rounding in a window's sum
 
 
-def has_kernels(config: Mapping[str, Any]) -> bool:
-    if config["model_type"] == "text-cnn":
-        return bool(config["kernel_sizes"]) and (config["conv_layers"], config["pooling"]) == (1, "max")
-    return bool(config["model_type"] == "text-lstm" and config["pooling"] in kernels.POOLING_CODES)
-
-
 class FoldedNetwork:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        config, weights = checkpoint.config, checkpoint.weights
-        encoder = _FoldedCnn if config["model_type"] == "text-cnn" else _FoldedLstm
-        self._encoders = {stream: encoder(checkpoint, stream) for stream in streams_of(config)}
-        self._spellings = checkpoint.tensors["token_chars"].astype(np.int32) if config["char_vocab_size"] else None
-        self._dense = (weights("dense.weight"), weights("dense.bias")) if config["dense_size"] else None
-        self._tanh = config["dense_activation"] == "tanh"
+        network, weights = checkpoint.network, checkpoint.weights
+        encoder = _FoldedCnn if network.kernel == "cnn" else _FoldedLstm
+        self._encoders = {stream: encoder(checkpoint, stream) for stream in network.streams}
+        self._spellings = checkpoint.tensors["token_chars"].astype(np.int32) if network.char_vocab_size else None
+        self._dense = (weights("dense.weight"), weights("dense.bias")) if network.dense_size else None
+        self._tanh = network.dense_activation == "tanh"
         self._classifier = weights("classifier.weight"), weights("classifier.bias")
-        self._buckets = config["ngram_buckets"]
+        self._buckets = network.ngram_buckets
         if self._buckets:
             self._ngrams = np.column_stack([weights("ngrams.weight"), weights("ngrams.squared_norm")])
         # Below this many characters, a second thread costs more than it saves.
         self.characters_per_thread = 8_000 if encoder is _FoldedCnn else 200
 
-    def logits(self, tokens: Tokens) -> Floats:
-        """(texts, labels). The rows of texts without tokens mean nothing."""
+    def features(self, tokens: Tokens) -> Floats:
+        """(texts, features). Here and in `logits`, the rows of texts without tokens mean nothing."""
         features = self._encoders["tokens"](tokens)
         if self._spellings is not None:
             spelled = self._spellings[tokens.ids]
@@ -52,7 +45,10 @@ class FoldedNetwork:
         if self._dense is not None:
             features = kernels.linear(features, *self._dense)
             features = np.tanh(features) if self._tanh else features.clip(min=0)
-        logits: Floats = kernels.linear(features, *self._classifier)
+        return features
+
+    def logits(self, tokens: Tokens) -> Floats:
+        logits: Floats = kernels.linear(self.features(tokens), *self._classifier)
         if self._buckets:
             kernels.add_ngram_scores(*tokens, self._ngrams, self._buckets, logits)
         return logits
@@ -60,9 +56,11 @@ class FoldedNetwork:
 
 class _FoldedCnn:
     def __init__(self, checkpoint: Checkpoint, stream: str) -> None:
-        widths, filters = checkpoint.config["kernel_sizes"], checkpoint.config["num_filters"]
+        network = checkpoint.network
+        assert isinstance(network, Cnn)
+        widths, filters = network.kernel_sizes, network.num_filters
         vectors = _vectors(checkpoint, stream)
-        table = _aligned_table(streams_of(checkpoint.config)[stream][0], sum(widths), filters)
+        table = _aligned_table(network.streams[stream][0], sum(widths), filters)
         affine = np.empty((2, len(widths), filters), dtype=np.float32)
         for branch, (width, end) in enumerate(zip(widths, np.cumsum(widths), strict=True)):
             layer, taps = f"{stream}.convolutions.{branch}.layers.0", slice(end - width, end)
@@ -76,16 +74,18 @@ class _FoldedCnn:
 
 class _FoldedLstm:
     def __init__(self, checkpoint: Checkpoint, stream: str) -> None:
-        config, vectors = checkpoint.config, _vectors(checkpoint, stream)
+        network = checkpoint.network
+        assert isinstance(network, Lstm)
+        vectors = _vectors(checkpoint, stream)
         self._directions = []
-        for direction in range(1 + bool(config["bidirectional"])):
+        for direction in range(1 + bool(network.bidirectional)):
             inputs, recurrent, *biases = (
                 checkpoint.weights(f"{stream}.lstms.{direction}.{part}_l0")
                 for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
             )
             table = np.ascontiguousarray(inputs.T) if vectors is None else vectors @ inputs.T
             self._directions.append(
-                (table, biases[0] + biases[1], recurrent, bool(direction), kernels.POOLING_CODES[config["pooling"]])
+                (table, biases[0] + biases[1], recurrent, bool(direction), kernels.POOLING_CODES[network.pooling])
             )
 
     def __call__(self, tokens: Tokens) -> Floats:

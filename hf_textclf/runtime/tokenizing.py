@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, models
 
-from ..errors import TextClfError
 from ..models import segmentation
-from ..strings import well_formed
+from ..spec.errors import TextClfError
+from ..support.strings import well_formed
 from .text_rules import PAD, UNKNOWN, TextRules
 from .unigram import CompiledUnigram
 

@@ -8,15 +8,20 @@ from numpy.typing import NDArray
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from ..models import modeling_textclf
-from .checkpoint import Checkpoint
+from ..spec.description import Description
+from ..storage.checkpoint import Checkpoint
 from .tokenizing import Tokens
+
+
+def new_model(description: Description) -> modeling_textclf.TextClassifierModel:
+    """With random weights."""
+    return AutoModelForSequenceClassification.from_config(AutoConfig.for_model(**description.to_config()))
 
 
 def torch_model(checkpoint: Checkpoint) -> modeling_textclf.TextClassifierModel:
     """The checkpoint as a float32 transformers model, in evaluation mode."""
-    config = AutoConfig.for_model(**{**checkpoint.config, "dtype": "float32"})
-    with torch.random.fork_rng(devices=[]):  # building draws random weights; the caller's seed is not ours to spend
-        model = AutoModelForSequenceClassification.from_config(config)
+    with torch.random.fork_rng(devices=[]):  # the caller's seed is not ours to spend
+        model = new_model(checkpoint.description)
     model.load_state_dict({name: torch.tensor(tensor) for name, tensor in checkpoint.tensors.items()})
     return model.eval()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import TextClfError
+from ..spec.errors import TextClfError
 from .table import Table
 
 

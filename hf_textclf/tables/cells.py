@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from ..strings import LOOKALIKES
+from ..support.strings import LOOKALIKES
 
 _PLAIN = {form: plain for plain, forms in LOOKALIKES.items() for form in forms} | {"\u200b": "", "\ufeff": ""}
 _VARIANTS = re.compile(f"[{''.join(_PLAIN)}]")

@@ -5,15 +5,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import TextClfError
-from ..limits import MAX_TEXT_CHARACTERS, text_too_long
-from ..log import listed
-from ..strings import without_identifiers
+from ..spec.errors import TextClfError
+from ..spec.limits import MAX_TEXT_CHARACTERS, text_too_long
+from ..spec.read_options import Layout, ReadOptions
+from ..support.log import listed
+from ..support.strings import without_identifiers
 from . import names
 from .cells import cell_text, fold
 from .contents import Contents, kind_of
 from .label_cells import holds_flags
-from .options import Layout, ReadOptions
 from .table import Table
 
 _ANSWER = re.compile(r"((?:predicted_)*)label(_\d+)?")

@@ -9,11 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..errors import TextClfError
-from ..limits import MAX_ROW_CHARACTERS
+from ..spec.errors import TextClfError
+from ..spec.limits import MAX_ROW_CHARACTERS
+from ..spec.read_options import ReadOptions
 from .contents import Contents, kind_of
 from .header import Header, locate_header
-from .options import ReadOptions
+from .names import is_called
 from .table import Row, Table, table_from_grid, without_trailing_blanks
 from .text_files import detect_encoding, read_lines
 
@@ -59,7 +60,7 @@ def read_text(path: Path, options: ReadOptions) -> Table:
         return Table(str(path), ["text", "label"], (_fasttext_row(*line) for line in lines if line[1].strip()))
     dialect = _best_dialect(sample, options)
     if dialect.separator == _ONE_COLUMN:
-        is_table = options.header_row or options.asks_for(sample[0].strip().strip('"'))
+        is_table = options.header_row or is_called(sample[0].strip().strip('"'), *options.text_columns)
     else:
         is_table = options.header_row or dialect.header.is_certain or (dialect.separator == "\t" and dialect.fit >= 0.9)
     if is_table:

@@ -11,14 +11,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..errors import TextClfError
-from ..log import listed, logger
-from ..strings import well_formed
+from ..spec.errors import TextClfError
+from ..spec.labels import Labels, Targets, choose_kind
+from ..spec.read_options import Layout, ReadOptions
+from ..support.log import listed, logger
+from ..support.strings import well_formed
 from .cells import fold
 from .columns import answer_columns, choose_label_columns, choose_text_columns, layout_of, texts_of
 from .label_cells import LabelCell, from_vectors, label_reader, without_missing
-from .labels import LabelSet, infer_labels
-from .options import Layout, ReadOptions
+from .labels import encode, infer_labels
 from .sources import Source, open_table
 from .store import ArrowStore
 from .table import Table
@@ -34,10 +35,10 @@ class Examples:
 
     store: ArrowStore
     positions: NDArray[np.int64]  # into the store
-    targets: NDArray[Any]  # (rows,) label ids; (rows, labels) booleans for multi-label data
+    targets: Targets
     row_numbers: NDArray[np.int64]
     groups: NDArray[np.uint64]  # equal for copies of one text
-    labels: LabelSet
+    labels: Labels
     layout: Layout
     are_word_indexes: bool = False  # numbers that stand for words, and identify nobody
 
@@ -76,9 +77,7 @@ class Examples:
 
     def counts(self) -> NDArray[np.int64]:
         """Rows for each label."""
-        if self.labels.kind == "multi":
-            return np.count_nonzero(self.targets, axis=0)
-        return np.bincount(self.targets.astype(np.int64), minlength=len(self.labels.names))
+        return self.labels.counts(self.targets)
 
 
 def text_group(text: str) -> int:
@@ -89,7 +88,7 @@ def load_examples(
     source: Source,
     options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
     *,
-    known: LabelSet | None = None,
+    known: Labels | None = None,
     default_split: str = "train",
 ) -> Examples:
     """Read labelled rows, and say what was taken and what was left out."""
@@ -105,16 +104,13 @@ def load_examples(
     if label_columns[0] in answer_columns(table):
         logger.warning(f"{table.name}: {label_names[0]!r} holds a model's answers, which prove nothing unless checked.")
         distinct = ["" if cell == "unsure" and cell not in expected else cell for cell in distinct]
-    multi_label = options.multi_label
-    if multi_label is None and known is None and (len(label_columns) > 1 or options.blank_means_no_tag):
-        multi_label = True
-    has_lists = any(len(cell) > 1 for cell in distinct if type(cell) is tuple)
-    is_multi = bool(multi_label or has_lists or (known and known.kind == "multi"))
-    if is_multi and options.blank_means_no_tag:
+    has_lists = len(label_columns) > 1 or any(len(cell) > 1 for cell in distinct if type(cell) is tuple)
+    kind = choose_kind(several=options.multi_label, suggested=has_lists or options.blank_means_no_tag, known=known)
+    if options.blank_means_no_tag:
         distinct = [cell or () for cell in distinct]
-    elif is_multi and options.missing_label is None:
+    elif options.missing_label is None and not kind.is_unlabelled(()):
         _refuse_unfinished_tagging(np.array([cell == () for cell in distinct])[cells], table.name)
-    keep = _usable_rows(table, distinct, cells, numbers, groups, is_multi)
+    keep = _usable_rows(table, distinct, cells, numbers, groups, kind)
     if not keep.any():
         raise NoLabelledRowsError(f"{table.name} has no row with both a text and a label in {label_names[0]!r}.")
 
@@ -123,13 +119,13 @@ def load_examples(
     labels = infer_labels(
         Counter(map(distinct.__getitem__, cells.tolist())),
         label_names[0],
-        multi_label=multi_label,
-        ordered=bool(options.ordered) if vectors else options.ordered,
-        known=known,
-        declared=label_names if len(label_names) > 1 else table.class_names.get(label_names[0], ()),
+        kind,
+        replace(options, ordered=bool(options.ordered)) if vectors else options,
+        known,
+        label_names if len(label_names) > 1 else table.class_names.get(label_names[0], ()),
     )
     logger.info(f"{table.name}: {len(cells):,} rows; {table.describe(text=text_columns, label=label_columns)}.")
-    rows = np.flatnonzero(keep), _targets(labels, distinct)[cells], numbers[keep], groups[keep]
+    rows = np.flatnonzero(keep), encode(distinct, labels)[cells], numbers[keep], groups[keep]
     return Examples(store, *rows, labels, layout_of(table, text_columns, label_columns), table.holds_word_indexes)
 
 
@@ -156,18 +152,18 @@ def _read_rows(
 
 
 def _usable_rows(
-    table: Table, distinct: list[LabelCell], cells: Any, numbers: Any, groups: Any, is_multi: bool
+    table: Table, distinct: list[LabelCell], cells: Any, numbers: Any, groups: Any, kind: type[Labels]
 ) -> NDArray[np.bool_]:
     last_is_number = "".join(distinct[cells[-1]]).replace(".", "").replace(",", "").isdecimal()
     keep = np.ones(len(cells), dtype=bool)
     for reason, dropped in {
         "column names": cells == _COLUMN_NAMES,
         "no text": groups == text_group(""),
-        "no label": np.array([cell == "" if is_multi else not any(cell) for cell in distinct])[cells],
+        "no label": np.array([kind.is_unlabelled(cell) for cell in distinct])[cells],
         "a total": (numbers == numbers[-1]) & last_is_number & (int(groups[-1]) in map(text_group, _TOTALS)),
     }.items():
         if found := numbers[dropped & keep].tolist():
-            hint = " If they have no tag, pass --blank-means-no-tag." * (is_multi and reason == "no label")
+            hint = kind.blank_advice * (reason == "no label")
             logger.warning(f"{table.name}: left out {len(found):,} row(s) with {reason}: row {listed(found)}.{hint}")
         keep &= ~dropped
     return keep
@@ -184,16 +180,6 @@ def _refuse_unfinished_tagging(untagged: NDArray[np.bool_], name: str) -> None:
 
 class NoLabelledRowsError(TextClfError):
     """Hub datasets often withhold the labels of their test split."""
-
-
-def _targets(labels: LabelSet, cells: list[LabelCell]) -> NDArray[Any]:
-    ids = labels.encode(cells)
-    if labels.kind != "multi":
-        return np.array([found[0] for found in ids])
-    tags = np.zeros((len(cells), len(labels.names)), dtype=bool)
-    for row, found in enumerate(ids):
-        tags[row, found] = True
-    return tags
 
 
 def load_texts(source: Source, options: ReadOptions) -> Iterator[list[str]]:

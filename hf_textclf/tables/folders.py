@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
-from ..errors import TextClfError
-from ..log import listed, logger
+from ..spec.errors import TextClfError
+from ..spec.read_options import ReadOptions
+from ..support.log import listed, logger
 from .delimited import records_of
-from .options import ReadOptions
 from .table import Table, table_from_grid
 from .text_files import detect_encoding, read_lines, suffix_of
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..log import listed
+from ..spec.read_options import ReadOptions
+from ..support.log import listed
 from . import names
 from .contents import Kind, kind_of
-from .options import ReadOptions
 
 _ROWS_TRIED, _ROWS_COMPARED, _COLUMNS_COMPARED = 60, 200, 200
 _WORDY_NAME = re.compile(r"[A-Z][\w']+( [\w']+)? (of|for|from|by) (the )?\w+( \w+)?")  # "Reason for contact"
@@ -117,10 +117,12 @@ def _vote(cell: str, kind: Kind, below: Counter[Kind], values: Counter[str], cop
     """Above 0 for a column's name, below 0 for one of its values."""
     key, count = names.name_key(cell), values.total()
     over_codes, over_prose = below["code"] > 0.6 * count, below["sentence"] + below["phrase"] > 0.5 * count
-    is_known = key in names.KNOWN or options.remembers(cell)
+    is_known = key in names.KNOWN or names.is_called(
+        cell, *options.earlier.text_columns, *options.earlier.label_columns
+    )
     if values[cell] > copies:
         return 0 if is_known else -_FIRM
-    if options.asks_for(cell):
+    if names.is_called(cell, *options.text_columns, *options.label_columns):
         return 2 * _FIRM
     if over_codes and (count > 1 or kind in ("code", "name")):
         is_alike = kind == "code" and any(

@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..errors import TextClfError
-from ..limits import is_too_sparse
-from ..log import listed
+from ..spec.errors import TextClfError
+from ..spec.limits import is_too_sparse
+from ..spec.read_options import ReadOptions
+from ..support.log import listed
 from . import names
-from .options import ReadOptions
 from .table import Table, table_from_grid
 from .text_files import detect_encoding, opened, read_lines, suffix_of
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..errors import TextClfError
+from ..spec.errors import TextClfError
+from ..spec.read_options import ReadOptions, as_list
 from . import names
 from .cells import cell_text, fold
 from .contents import Contents
-from .options import ReadOptions, as_list
 from .table import Table
 
 LabelCell = str | tuple[str, ...]  # a tuple where the file itself holds a list; "" where nobody has labelled the row

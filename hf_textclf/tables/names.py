@@ -40,6 +40,6 @@ def digest(name: str) -> str:
     return "sha256:" + hashlib.sha256(name_key(name).encode(errors="ignore")).hexdigest()[:12]
 
 
-def is_called(name: str, wanted: str) -> bool:
-    """`wanted` is a name or its digest."""
-    return digest(name) == wanted if wanted.startswith("sha256:") else name_key(name) == name_key(wanted)
+def is_called(name: str, *wanted: str) -> bool:
+    """Each of `wanted` is a name or its digest."""
+    return any(digest(name) == one if one.startswith("sha256:") else name_key(name) == name_key(one) for one in wanted)

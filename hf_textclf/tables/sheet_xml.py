@@ -8,8 +8,8 @@ from functools import reduce
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..errors import TextClfError
-from ..limits import is_too_sparse
+from ..spec.errors import TextClfError
+from ..spec.limits import is_too_sparse
 
 _CELL = rb'<(?:\w+:)?c (?=[^>]*?\br="([A-Z]+)(\d+)")'
 _TEXT_FORMATS = (0, 49, "General", "@")

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ..errors import TextClfError, first_line
-from ..files import HUB_ID
-from ..log import listed
+from ..spec.errors import TextClfError, first_line
+from ..spec.read_options import ReadOptions
+from ..support.files import HUB_ID
+from ..support.log import listed
 from . import arrow, folders
 from .delimited import read_delimited, read_text
 from .json_files import read_json
-from .options import ReadOptions
 from .table import Table
 from .text_files import suffix_of
 from .workbooks import read_workbook

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import TextClfError
+from ..spec.errors import TextClfError
 from .examples import Examples
 
 
@@ -30,13 +30,7 @@ def fold_numbers(examples: Examples, folds: int, seed: int) -> NDArray[np.int64]
 def _ranked_groups(examples: Examples, seed: int) -> tuple[NDArray[np.int64], ...]:
     """Each row's group; each group's class and its random rank in that class; each class's size in groups."""
     _, first_rows, group_of_row = np.unique(examples.groups, return_index=True, return_inverse=True)
-    counts = examples.counts()
-    if examples.labels.kind == "multi":  # a row counts for its rarest tag; rows without tags form a class
-        tags = examples.targets[first_rows].astype(bool)
-        by_rarity = np.argsort(counts, kind="stable")
-        strata = np.where(tags.any(axis=1), by_rarity[tags[:, by_rarity].argmax(axis=1)], len(counts))
-    else:
-        strata = examples.targets[first_rows].astype(np.int64)
+    strata = examples.labels.strata(examples.targets)[first_rows]
     order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
     sizes = np.bincount(strata)
     ranks = np.empty_like(strata)

@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
-from ..errors import TextClfError
-from ..log import listed
+from ..spec.errors import TextClfError
+from ..spec.read_options import ReadOptions
+from ..support.log import listed
 from .cells import cell_text, is_blank
 from .contents import Contents
 from .header import Header, locate_header
-from .options import ReadOptions
 
 Row = tuple[int, list[Any]]  # the number that a spreadsheet shows beside the row, and its cells
 SAMPLE_ROWS = 500

@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from ..errors import TextClfError
-from ..limits import MAX_ROW_CHARACTERS
-from ..log import listed
+from ..spec.errors import TextClfError
+from ..spec.limits import MAX_ROW_CHARACTERS
+from ..support.log import listed
 
 _SELF_EVIDENT = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "iso2022_jp"]
 _LEGACY = ["cp932", "euc_jis_2004", "cp1252"]

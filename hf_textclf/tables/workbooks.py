@@ -13,13 +13,13 @@ from xml.etree.ElementTree import ParseError
 
 import python_calamine as calamine
 
-from ..errors import TextClfError
-from ..log import listed, logger
+from ..spec.errors import TextClfError
+from ..spec.read_options import ReadOptions
+from ..support.log import listed, logger
 from . import names
 from .cells import Covered, Formatted, is_blank
 from .contents import Contents
 from .header import locate_header
-from .options import ReadOptions
 from .sheet_xml import SheetXml, refuse_stray_ods_rows
 from .table import Table, as_texts, head_of, table_from_grid
 

@@ -13,9 +13,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..errors import TextClfError
-from ..files import StrPath, atomic_path
-from ..strings import json_encoder
+from ..spec.errors import TextClfError
+from ..support.files import StrPath, atomic_path
+from ..support.strings import json_encoder
 from .cells import Covered, Formatted, cell_text
 
 Batches = Iterable[list[list[Any]]]

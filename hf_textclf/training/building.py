@@ -1,24 +1,21 @@
 """From options and data to an untrained model."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..errors import TextClfError
-from ..limits import WHOLE_TEXT
-from ..models import modeling_textclf as modeling
+from ..models.specification import Network
+from ..runtime.torch_network import new_model
+from ..spec.description import Description
+from ..spec.errors import TextClfError
+from ..spec.limits import WHOLE_TEXT
+from ..spec.options import ARCHITECTURES, TrainingOptions
 from ..tables.examples import Examples
 from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, pretrained_vectors, spell, starting_table
-from .options import TrainingOptions
 
-_MODEL_CLASSES: dict[str, Any] = {
-    "cnn": modeling.TextCnnForSequenceClassification,
-    "lstm": modeling.TextLstmForSequenceClassification,
-    "cnn-lstm": modeling.TextCnnLstmForSequenceClassification,
-}
 _LEARNED_EMBEDDING_SIZE, _PRETRAINED_CHARACTER_SIZE = 128, 128
 _ONE_HOT_TOKENS = 2048
 
@@ -30,16 +27,12 @@ def class_weights(examples: Examples, options: TrainingOptions) -> NDArray[np.fl
     return weights if options.balance else np.ones_like(weights)
 
 
-def label_settings(examples: Examples, options: TrainingOptions) -> dict[str, Any]:
+def saved_class_weights(examples: Examples, options: TrainingOptions) -> list[float] | None:
     weights = class_weights(examples, options)
-    return {
-        "id2label": dict(enumerate(examples.labels.names)),
-        "label_kind": examples.labels.kind,
-        "class_weights": weights.round(3).tolist() if (weights > 1).any() else None,
-    }
+    return weights.round(3).tolist() if (weights > 1).any() else None
 
 
-def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Vocabulary]:
+def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Network, Vocabulary]:
     texts = examples.distinct_texts()
     vectors = pretrained_vectors(options.embeddings, texts)
     vocabulary = build_vocabulary(
@@ -53,7 +46,7 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Voca
     )
     tensors: dict[str, NDArray[Any]] = {}
     settings = {
-        **label_settings(examples, options),
+        "class_weights": saved_class_weights(examples, options),
         "kernel_sizes": list(options.kernel_sizes),
         "vocab_size": len(vocabulary.pieces),
         "max_length": length_limit(options, one_hot=options.one_hot),
@@ -62,9 +55,8 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Voca
     }
     if vocabulary.table is not None:
         tensors["tokens.embedding.weight"], settings["embedding_size"] = vocabulary.table, vocabulary.table.shape[1]
-    model_class = _MODEL_CLASSES[options.architecture]
     if options.with_characters:
-        characters, tensors["token_chars"] = spell(vocabulary.pieces, model_class.config_class.max_token_chars)
+        characters, tensors["token_chars"] = spell(vocabulary.pieces, Network.max_token_chars)
         settings["char_vocab_size"] = len(characters)
         if options.char_embeddings:
             vectors = pretrained_vectors(options.char_embeddings, texts)
@@ -72,16 +64,14 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Voca
             table, _ = starting_table(characters, vectors, _PRETRAINED_CHARACTER_SIZE, as_pieces=True)
             tensors["chars.embedding.weight"], settings["char_embedding_size"] = table, table.shape[1]
 
-    # Options and config fields that share a name mean the same.
-    own = {field.name for field in fields(model_class.config_class)}
-    try:
-        config = model_class.config_class(**{k: v for k, v in (asdict(options) | settings).items() if k in own})
+    try:  # options and fields that share a name mean the same
+        network = ARCHITECTURES[options.architecture].from_settings(asdict(options) | settings)
     except ValueError as error:
         raise TextClfError(f"These options describe no network: {error}.") from error
     torch.manual_seed(options.seed)
-    model = model_class(config)
+    model = new_model(Description(network, examples.labels))
     model.load_state_dict({name: torch.from_numpy(tensor) for name, tensor in tensors.items()}, strict=False)
-    return model, vocabulary
+    return model, network, vocabulary
 
 
 def length_limit(options: TrainingOptions, *, one_hot: bool) -> int:

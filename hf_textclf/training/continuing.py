@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import TextClfError
-from ..log import listed, logger
+from ..models.specification import Network
 from ..runtime.classifier import TextClassifier
 from ..runtime.text_rules import UNKNOWN_ID
 from ..runtime.tokenizing import Tokens
 from ..runtime.torch_network import torch_model
+from ..spec.description import Description
+from ..spec.errors import TextClfError
+from ..spec.options import TrainingOptions
+from ..support.log import listed, logger
 from ..tables.examples import Examples
 from ..tables.splits import hold_out
 from ..vocabulary import tokenizer_building as building
 from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, learnable, spell
-from .building import label_settings, length_limit
-from .options import TrainingOptions
+from .building import length_limit, saved_class_weights
 from .rows import Chunk
 
 _TYPICAL_TOKENS = 80  # for each class
@@ -45,19 +47,23 @@ def hold_out_unseen(
     held_out[unseen] = hold_out(rows.select(unseen), min(0.3, share * len(rows) / unseen.sum()), options.seed)
     logger.info(f"The model has seen {(~unseen).sum():,} of these rows before, so only the others are scored.")
     uncovered = rows.select(held_out).counts() == 0
-    needed = rows.targets[:, uncovered].any(axis=1) if rows.targets.ndim == 2 else uncovered[rows.targets]
+    needed = rows.labels.indicators(rows.targets)[:, uncovered].any(axis=1)
     return held_out | (usual & needed & ~unseen)
 
 
-def extend_model(start: TextClassifier, examples: Examples, options: TrainingOptions) -> tuple[Any, Vocabulary]:
+def extend_model(
+    start: TextClassifier, examples: Examples, options: TrainingOptions
+) -> tuple[Any, Network, Vocabulary]:
     """The model with rows added for new tokens and labels. All old ids stay."""
     old, rng = start.checkpoint, np.random.default_rng(options.seed)
     vocabulary = _extend_vocabulary(start, examples, options)
-    config: dict[str, Any] = (
-        old.config | label_settings(examples, options) | {"vocab_size": len(vocabulary.pieces), "cutoffs": None}
+    network = replace(
+        old.network,
+        vocab_size=len(vocabulary.pieces),
+        class_weights=saved_class_weights(examples, options),
+        max_length=length_limit(options, one_hot=not old.network.embedding_size),
     )
-    config["max_length"] = length_limit(options, one_hot=not config["embedding_size"])
-    tensors, size = dict(old.tensors), old.config["vocab_size"]
+    tensors, size = dict(old.tensors), old.network.vocab_size
     new_pieces, new_labels = vocabulary.pieces[size:], len(examples.labels.names) - len(start.labels)
 
     def grow(name: str, rows: NDArray[Any]) -> None:
@@ -66,38 +72,42 @@ def extend_model(start: TextClassifier, examples: Examples, options: TrainingOpt
     def random_rows(name: str, count: int) -> NDArray[Any]:
         return rng.normal(0, old.weights(name).std(), (count, *old.tensors[name].shape[1:]))
 
-    if config["embedding_size"]:
+    if network.embedding_size:
         name = "tokens.embedding.weight"
         table, rows = old.weights(name), random_rows(name, len(new_pieces))
         for row, ids in zip(rows, start.tokenizer.encode(new_pieces, 64).rows(), strict=True):
             if UNKNOWN_ID not in ids and len(ids):  # a new piece starts as the old pieces that it replaces
                 row[:] = table[ids].mean(axis=0)
         grow(name, rows)
-    else:
-        for name in [n for n in tensors if n.startswith("tokens.") and n.endswith(("layers.0.weight", "weight_ih_l0"))]:
-            if name.endswith("layers.0.weight") or "kernel_sizes" not in config:
+    else:  # the first layer reads a one-hot vector, which has grown
+        for name, shape in network.shapes(len(start.labels)).items():
+            if name.startswith("tokens.") and shape != tensors[name].shape:
                 tensors[name] = np.insert(tensors[name], [size] * len(new_pieces), 0, axis=1)
-    if config["char_vocab_size"]:
-        characters, tensors["token_chars"] = spell(vocabulary.pieces, config["max_token_chars"])
-        grow(
-            "chars.embedding.weight", random_rows("chars.embedding.weight", len(characters) - config["char_vocab_size"])
-        )
-        config["char_vocab_size"] = len(characters)
+    if network.char_vocab_size:
+        characters, tensors["token_chars"] = spell(vocabulary.pieces, network.max_token_chars)
+        grow("chars.embedding.weight", random_rows("chars.embedding.weight", len(characters) - network.char_vocab_size))
+        network.char_vocab_size = len(characters)
     grow("classifier.weight", random_rows("classifier.weight", new_labels) / 10)
     grow("classifier.bias", np.full(new_labels, old.weights("classifier.bias").mean()))
-    if config["ngram_buckets"]:
+    if network.ngram_buckets:
         for name in ("ngrams.weight", "ngrams.squared_norm"):
             tensors[name] = np.insert(tensors[name], [size] * len(new_pieces), 0, axis=0)
         tensors["ngrams.weight"] = np.pad(tensors["ngrams.weight"], [(0, 0), (0, new_labels)])
-    return torch_model(replace(old, config=config, tensors=tensors)).train(), vocabulary
+    return (
+        torch_model(replace(old, description=Description(network, examples.labels), tensors=tensors)).train(),
+        network,
+        vocabulary,
+    )
 
 
 def _extend_vocabulary(start: TextClassifier, examples: Examples, options: TrainingOptions) -> Vocabulary:
     texts = examples.distinct_texts()
     definition = json.loads(start.checkpoint.tokenizer_json)
     entries, known = definition["model"]["vocab"], set(building.pieces_of(start.checkpoint.tokenizer_json))
-    config, table = start.checkpoint.config, start.report.get("table")
-    if not config["embedding_size"] and not config.get("kernel_sizes", True):
+    network, table = start.checkpoint.network, start.checkpoint.report.table
+    if len(known) != network.vocab_size:
+        raise TextClfError(f"{start.checkpoint.name} has tokens that other code added. Train it on with Trainer.")
+    if not network.embedding_size and not network.stage_shapes(1)[0]:
         pass  # one-hot vectors pooled as they are: the head is as wide as the vocabulary
     elif isinstance(entries, dict):
         kind = "mecab" if start.checkpoint.mecab else options.tokens
@@ -130,9 +140,9 @@ def rehearsal_rows(start: TextClassifier, training: Examples, seed: int) -> list
         return []
     short = listed([name for name, count in zip(start.labels, wanted, strict=True) if count])
     logger.info(f"The data has few or no rows of {short}, so they are rehearsed. Real rows would keep them better.")
-    tokens = np.arange(UNKNOWN_ID + 1, start.checkpoint.config["vocab_size"], dtype=np.int32)
+    tokens = np.arange(UNKNOWN_ID + 1, start.checkpoint.network.vocab_size, dtype=np.int32)
     affinity = start.score_tokens(Tokens(tokens, np.arange(len(tokens) + 1)))[0]  # (tokens, labels)
-    if start.checkpoint.config["ngram_buckets"]:  # its weights single out the tokens that training really saw
+    if start.checkpoint.network.ngram_buckets:  # its weights single out the tokens that training really saw
         affinity = affinity * start.checkpoint.weights("ngrams.weight")[tokens].clip(min=0)
     typical = tokens[np.argsort(-affinity, axis=0)[:_TYPICAL_TOKENS]].T  # (labels, typical tokens)
     texts = start.tokenizer.encode(training.sample(2000, seed).texts(), start.max_length).rows()

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from ..models.layers import NgramScores
 from ..runtime import kernels
 from ..runtime.tokenizing import Tokens
-from .rows import as_probabilities
+from ..spec.labels import Labels
 
 MOST_TOKENS = 5_000_000  # the solver holds every feature of every row in memory
 _CHARACTER_NGRAM_WEIGHT = 0.5
@@ -35,9 +35,10 @@ class NgramModel:
 class NgramFitter:
     """Holds what depends on the vocabulary alone: which features each gram stands for."""
 
-    def __init__(self, pieces: list[str], tokens: int, labels: int) -> None:
+    def __init__(self, pieces: list[str], tokens: int, labels: Labels) -> None:
+        self._labels = labels
         # Room for the pairs of the data, within about 3 MB.
-        self.buckets = int(np.clip(4 * tokens, 1024, np.clip(1_500_000 // (labels + 1), 16_384, 1 << 19)))
+        self.buckets = int(np.clip(4 * tokens, 1024, np.clip(1_500_000 // (len(labels.names) + 1), 16_384, 1 << 19)))
         self._grams = NgramScores(len(pieces), self.buckets, 0)
         inside = CountVectorizer(analyzer=_character_ngrams, binary=True, dtype=np.float32).fit_transform(pieces)
         inside.resize(len(pieces) + self.buckets, inside.shape[1])
@@ -47,7 +48,7 @@ class NgramFitter:
         )  # (grams, features)
 
     def fit(self, tokens: Tokens, targets: NDArray[Any], class_weights: NDArray[np.float64]) -> NgramModel:
-        truth = as_probabilities(targets, len(class_weights))
+        truth = self._labels.indicators(targets).astype(np.float32)
         grams = self._presence(tokens)  # (rows, grams)
         rows = grams @ self._features
         seen = np.flatnonzero(rows.getnnz(axis=0))
@@ -59,13 +60,12 @@ class NgramFitter:
 
         weight = np.zeros((len(squared_norm), truth.shape[1]), dtype=np.float32)
         bias = np.full(truth.shape[1], -1, dtype=np.float32)
-        row_weights = class_weights[targets] if targets.ndim == 1 else None
-        mirrored = targets.ndim == 1 and truth.shape[1] == 2
+        mirrored = truth.shape[1] == 2 and (truth.sum(axis=1) == 1).all()
         for label, wanted in enumerate(truth.T > 0):
             if mirrored and label:
                 weight[:, 1], bias[1] = -weight[:, 0], -bias[0]
             elif wanted.any() and not wanted.all() and len(seen):
-                weights = np.where(wanted, class_weights[label], 1) if row_weights is None else row_weights
+                weights = self._labels.row_weights(targets, class_weights, label)
                 svm = LinearSVC(tol=0.1, dual=True, random_state=0).fit(rows, wanted, sample_weight=weights)
                 weight[:, label], bias[label] = features @ svm.coef_[0], svm.intercept_[0]
         return NgramModel(weight, squared_norm, bias, self.buckets)

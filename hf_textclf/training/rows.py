@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..runtime.tokenizing import TextTokenizer, Tokens
+from ..spec.labels import Labels
 from ..tables.examples import Examples
 from ..tables.store import ArrowStore
 
@@ -27,10 +28,6 @@ def joined(chunks: Iterable[Chunk]) -> Chunk:
     tokens, targets = zip(*chunks, strict=True)
     lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in tokens)])
     return Tokens(np.concatenate([part.ids for part in tokens]), lengths.cumsum()), np.concatenate(targets)
-
-
-def as_probabilities(targets: NDArray[Any], labels: int) -> NDArray[np.float32]:
-    return (targets[:, None] == np.arange(labels) if targets.ndim == 1 else targets).astype(np.float32)
 
 
 class TokenRows(torch.utils.data.Dataset[Any]):
@@ -69,11 +66,11 @@ class TokenRows(torch.utils.data.Dataset[Any]):
         return {"input_ids": torch.from_numpy(padded), "labels": torch.from_numpy(np.array(labels))}
 
 
-def with_soft_rows(labelled: Iterable[Chunk], soft: Sequence[Chunk], labels: int) -> Iterable[Chunk]:
+def with_soft_rows(labelled: Iterable[Chunk], soft: Sequence[Chunk], labels: Labels) -> Iterable[Chunk]:
     """One column must hold both kinds of target, so ids become probabilities if there are soft rows."""
     if not soft:
         return labelled
-    return chain(((tokens, as_probabilities(targets, labels)) for tokens, targets in labelled), soft)
+    return chain(((tokens, labels.indicators(targets)) for tokens, targets in labelled), soft)
 
 
 def _record_batch(tokens: Tokens, targets: NDArray[Any]) -> pa.RecordBatch:

@@ -11,23 +11,22 @@ import torch
 from numpy.typing import NDArray
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer, PrinterCallback, Trainer
 
-from ..errors import TextClfError, first_line
-from ..files import atomic_path
-from ..hub_errors import explaining_hub_errors
-from ..log import logger, progress
 from ..runtime.tokenizing import Tokens
+from ..spec.errors import TextClfError, first_line
+from ..spec.options import TrainingOptions
+from ..support.files import atomic_path
+from ..support.hub_errors import explaining_hub_errors
+from ..support.log import logger, progress
 from ..tables.examples import Examples, text_group
 from ..tables.label_cells import label_key
 from ..vocabulary.vocabulary import Vocabulary
 from .augmenting import vary
-from .options import TrainingOptions
 from .rows import Chunk
 from .trainer import Progress, is_writer, training_arguments, uses_gpu
 
 _MAX_LENGTH = 256
 _MOST_ROWS = 50_000  # to fine-tune on
 _VARIATIONS_PER_ROW, _VARIED_TOKENS = 20, 1_500_000
-_TEMPERATURE = 2.0
 
 
 def teacher_rows(
@@ -54,9 +53,7 @@ def teacher_rows(
 
     model, tokenizer, columns = _teacher_for(sample, options, folder)
     logits = _logits(model, tokenizer, texts)[:, columns]
-    probabilities = (
-        logits.sigmoid() if training.labels.kind == "multi" else (logits / _TEMPERATURE).softmax(1)
-    ).numpy()
+    probabilities = training.labels.probabilities(logits.float().numpy() / training.labels.teacher_temperature)
     tokens = vocabulary.tokenizer.encode(texts, limit)
     logger.info(f"The teacher labelled {len(real):,} texts and {len(texts) - len(real):,} variations of them.")
     if is_writer():
@@ -81,7 +78,7 @@ def _teacher_for(training: Examples, options: TrainingOptions, folder: Path) -> 
                 return model.to(device), tokenizer, [columns[label_key(label)] for label in labels.names]
             torch.manual_seed(options.seed)
             config.id2label = dict(enumerate(labels.names))
-            config.problem_type = f"{'multi' if labels.kind == 'multi' else 'single'}_label_classification"
+            config.problem_type = labels.problem_type
             model = AutoModelForSequenceClassification.from_pretrained(
                 name, config=config, ignore_mismatched_sizes=True, dtype="float32"
             )
@@ -98,7 +95,7 @@ def fine_tune(
     model: Any, tokenizer: Any, training: Examples, options: TrainingOptions, folder: Path, epochs: int | None = None
 ) -> None:
     model.get_input_embeddings().requires_grad_(False)  # most of a small encoder's weights, and little of its gain
-    targets: NDArray[Any] = training.targets.astype(np.float32 if training.labels.kind == "multi" else np.int64)
+    targets: NDArray[Any] = training.targets.astype(training.labels.target_type)
     ids = tokenizer(training.texts(), truncation=True, max_length=_MAX_LENGTH)["input_ids"]
     size, steps_per_epoch = model.num_parameters(only_trainable=True), math.ceil(len(training) / 32)
     # A fresh head over many classes needs more steps than a handful of epochs give.

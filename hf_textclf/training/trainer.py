@@ -4,8 +4,9 @@ import json
 import os
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import safetensors
 import safetensors.torch
@@ -14,13 +15,16 @@ from torch.utils.data import DataLoader
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
-from ..evaluation import tables
-from ..files import atomic_path
-from ..log import logger, progress
-from .options import TrainingOptions
+from ..spec import score_tables
+from ..spec.labels import Labels
+from ..spec.options import TrainingOptions
+from ..spec.report import Epoch
+from ..support.files import atomic_path
+from ..support.log import logger, progress
 from .rows import TokenRows
 
-History = list[dict[str, float]]
+History = list[Epoch]
+Validation = tuple[TokenRows, Callable[[Any], dict[str, float]]]
 
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": lambda parameters, rate: torch.optim.AdamW(parameters, rate, fused=True),
@@ -31,11 +35,17 @@ _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "rmsprop": lambda parameters, rate: torch.optim.RMSprop(parameters, rate, alpha=0.9),
 }
 _EVALUATION_TOKENS = 32_768
-_COLUMNS = ("epoch", "train_loss", "train_accuracy", "validation_loss", "validation_accuracy", "seconds")
 
 
 class OutOfTime(Exception):
     """A search's time budget is spent."""
+
+
+@dataclass(frozen=True)
+class Watchers:
+    """Who may follow a run, or stop it."""
+
+    deadline: float | None = None
 
 
 def world_size() -> int:
@@ -54,10 +64,11 @@ class LeanTrainer(Trainer):
     train_dataset: Any
     eval_dataset: Any
 
-    def __init__(self, *arguments: Any, optimizer_name: str, **settings: Any) -> None:
+    def __init__(self, *arguments: Any, optimizer_name: str, labels: Labels, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.remove_callback(PrinterCallback)
         self._optimizer_name, self._started = optimizer_name, time.perf_counter()
+        self._labels = labels
         self._right: Any = 0
         self._seen = 0
 
@@ -82,12 +93,9 @@ class LeanTrainer(Trainer):
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
-        outputs, labels = model(**inputs), inputs["labels"]
+        outputs = model(**inputs)
         if model.training:
-            if self.model.config.problem_type == "multi_label_classification":
-                right = ((outputs.logits > 0) == (labels > 0.5)).all(1)
-            else:
-                right = outputs.logits.argmax(1) == (labels if labels.dim() == 1 else labels.argmax(1))
+            right = self._labels.hits(outputs.logits, inputs["labels"])
             self._right, self._seen = self._right + right.sum(), self._seen + len(right)
         return (outputs.loss, outputs) if return_outputs else outputs.loss
 
@@ -111,7 +119,7 @@ class Progress(TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar = progress(self.description, total=state.max_steps, initial=state.global_step, unit="step")
         if args.do_eval:
-            logger.info(tables.EPOCH_HEADER)
+            logger.info(score_tables.EPOCH_HEADER)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.update()
@@ -119,7 +127,7 @@ class Progress(TrainerCallback):
             raise OutOfTime
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        logger.info(tables.epoch_line(_history(state)[-1]))
+        logger.info(score_tables.epoch_line(_history(state)[-1]))
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.close()
@@ -155,17 +163,17 @@ def wait_for_writer(options: TrainingOptions, folder: Path) -> None:
 
 def run_trainer(
     model: Any,
+    labels: Labels,
     rows: TokenRows,
     options: TrainingOptions,
     folder: Path,
-    *,
-    validation: TokenRows | None = None,
-    score: Callable[[Any], dict[str, float]] | None = None,
-    deadline: float | None = None,
+    watchers: Watchers,
+    validation: Validation | None = None,
 ) -> History:
     """Train `model` in place, carrying on from whatever `folder` holds of an earlier try at the same run.
 
-    With `validation`, `score` maps its logits to a `calibrated_loss` and an `accuracy`, and the best epoch is kept.
+    `validation` is rows, and a function from their logits to a `calibrated_loss` and an `accuracy`. With it, the best
+    epoch is kept.
     """
     finished = folder / "finished.safetensors"
     if finished.exists():
@@ -191,17 +199,18 @@ def run_trainer(
         metric_for_best_model=validation and ("accuracy" if options.monitor == "accuracy" else "calibrated_loss"),
         greater_is_better=options.monitor == "accuracy",
     )
-    callbacks: list[TrainerCallback] = [Progress("Training" if validation else "Refitting", deadline)]
+    callbacks: list[TrainerCallback] = [Progress("Training" if validation else "Refitting", watchers.deadline)]
     if validation:
         callbacks.append(EarlyStoppingCallback(options.patience or 1))
     trainer = LeanTrainer(
         model,
         arguments,
         train_dataset=rows,
-        eval_dataset=validation,
-        compute_metrics=score and (lambda outcome: score(outcome.predictions)),
+        eval_dataset=validation and validation[0],
+        compute_metrics=validation and (lambda outcome: validation[1](outcome.predictions)),
         callbacks=callbacks,
         optimizer_name=options.optimizer,
+        labels=labels,
     )
     trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))
     history = _history(trainer.state)
@@ -237,4 +246,4 @@ def _history(state: Any) -> History:
         )
         for epoch, end in enumerate(validated, 1)
     ]
-    return [dict(zip(_COLUMNS, row, strict=True)) for row in rows]
+    return [cast(Epoch, dict(zip(Epoch.__annotations__, row, strict=True))) for row in rows]

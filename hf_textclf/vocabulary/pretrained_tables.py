@@ -12,10 +12,10 @@ from huggingface_hub.errors import EntryNotFoundError, RemoteEntryNotFoundError
 from safetensors import safe_open
 from tokenizers import decoders
 
-from ..errors import TextClfError
-from ..hub_errors import explaining_hub_errors
-from ..runtime.checkpoint import TOKENIZER, WEIGHTS, reading
 from ..runtime.text_rules import WORD_START, TextRules
+from ..spec.errors import TextClfError
+from ..storage.checkpoint import TOKENIZER, WEIGHTS, reading
+from ..support.hub_errors import explaining_hub_errors
 from .vectors import Vectors, distinct_keys
 
 ENGLISH_TABLE = "intfloat/e5-small-v2"

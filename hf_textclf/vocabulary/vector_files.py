@@ -10,10 +10,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..errors import TextClfError
-from ..limits import MAX_ROW_CHARACTERS, MAX_VECTOR_ROWS
-from ..log import logger
 from ..runtime.text_rules import WORD_START, TextRules
+from ..spec.errors import TextClfError
+from ..spec.limits import MAX_ROW_CHARACTERS, MAX_VECTOR_ROWS
+from ..support.log import logger
 from .vectors import Vectors, distinct_keys
 
 Entry = tuple[bytes, Any]  # a key and its values, which are None for a broken row

@@ -4,13 +4,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..errors import TextClfError, import_extra
-from ..files import StrPath, atomic_path, refuse_to_overwrite
-from ..limits import MIN_ROWS
-from ..log import logger, silenced
 from ..runtime.text_rules import UNKNOWN_ID
+from ..spec.errors import TextClfError, import_extra
+from ..spec.limits import MIN_ROWS
+from ..spec.read_options import ReadOptions
+from ..support.files import StrPath, atomic_path, refuse_to_overwrite
+from ..support.log import logger, silenced
 from ..tables.examples import load_texts
-from ..tables.options import ReadOptions
 from ..tables.sources import Source, paths_of
 from .scripts import is_japanese
 from .vocabulary import build_vocabulary

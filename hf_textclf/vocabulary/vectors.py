@@ -1,7 +1,5 @@
 """Pretrained vectors, whatever they were read from."""
 
-import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import TextClfError
 from ..runtime.text_rules import UNKNOWN_ID, WORD_START, TextRules
 from ..runtime.tokenizing import TextTokenizer
 from .tokenizer_building import normalize_all, unigram_json
@@ -65,35 +62,3 @@ def distinct_keys(keys: Sequence[str], rules: TextRules) -> dict[str, int]:
             if normal not in chosen or (key == normal and keys[chosen[normal]] != normal):
                 chosen[normal] = position
     return chosen
-
-
-def load_vectors(source: str | os.PathLike[str]) -> Vectors:
-    """From a word2vec, fastText or GloVe file; or an encoder or static table, in a folder or on the Hub."""
-    from .pretrained_tables import load_table
-    from .vector_files import read_vector_file
-
-    name = os.path.expanduser(source)
-    if os.path.isfile(name):
-        return read_vector_file(name)
-    if not os.path.isdir(name) and (
-        re.search(r"\.(bin|txt|vec|gz)$", name) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name)
-    ):
-        raise TextClfError(f"{name} does not exist. Give a vector file, a model folder or a Hub id.")
-    return load_table(name)
-
-
-def similar_words(source: str | os.PathLike[str], word: str, *, count: int = 10) -> list[tuple[str, float]]:
-    """The nearest neighbours of a word or character, with their cosine similarities."""
-    vectors = load_vectors(source)
-    [key] = normalize_all([word.strip()], vectors.rules)
-    [query] = vectors.lookup([key], as_pieces=key in vectors.index and not key.isascii())
-    if not query.any():
-        raise TextClfError(f"{source} has no vector for {word!r}.")
-    centre = vectors.matrix.mean(axis=0, dtype=np.float32) if vectors.scores is not None else np.float32(0)
-    matrix, query = vectors.matrix.astype(np.float32) - centre, query - centre
-    cosines = matrix @ query / (np.linalg.norm(matrix, axis=1) * np.linalg.norm(query) + 1e-12)
-    neighbours: dict[str, float] = {}
-    for row in np.argsort(-cosines)[: 2 * count + 3]:
-        if (neighbour := vectors.keys[row].lstrip(WORD_START)) not in ("", key):
-            neighbours.setdefault(neighbour, float(cosines[row]))
-    return list(neighbours.items())[:count]

@@ -6,22 +6,23 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import TextClfError
-from ..limits import MIN_ROWS, WHOLE_TEXT
-from ..log import logger
 from ..runtime.text_rules import PAD, PAD_ID, UNKNOWN, UNKNOWN_ID, WORD_START, TextRules
 from ..runtime.tokenizing import TextTokenizer
-from ..strings import without_identifiers
+from ..spec.errors import TextClfError
+from ..spec.limits import MIN_ROWS, WHOLE_TEXT
+from ..spec.report import VectorSource
+from ..support.log import logger
+from ..support.strings import without_identifiers
 from . import tokenizer_building as building
 from .pretrained_tables import ENGLISH_TABLE, MULTILINGUAL_TABLE
 from .scripts import JAPANESE, LATIN, is_japanese, script_of, script_shares
 from .vector_files import zipf_scores
-from .vectors import Vectors, load_vectors
+from .vector_sources import load_vectors
+from .vectors import Vectors
 
 _PRETRAINED_SIZE, _LEARNED_WORDS, _LEARNED_PIECES = 36_000, 20_000, 8_000
 _VECTOR_NORM = 4.0
@@ -33,7 +34,7 @@ class Vocabulary:
     tokenizer_json: str
     kind: str
     table: NDArray[np.float32] | None = None  # (tokens, size)
-    origin: dict[str, Any] | None = None  # the table's source, licence and coverage
+    origin: VectorSource | None = None
 
     @cached_property
     def tokenizer(self) -> TextTokenizer:
@@ -116,9 +117,7 @@ def build_vocabulary(
             "--tokens matches their keys; or pass --embeddings none."
         )
     logger.info(f"Vectors from {vectors.source}: {len(table):,} tokens, covering {coverage:.1%} of the training text.")
-    return replace(
-        vocabulary, table=table, origin={"source": vectors.source, "license": vectors.license, "coverage": coverage}
-    )
+    return replace(vocabulary, table=table, origin=VectorSource(vectors.source, vectors.license, coverage))
 
 
 def _say_if_too_few_words(vocabulary: Vocabulary, texts: Sequence[str], min_rows: int) -> None:

@@ -8,7 +8,7 @@ from sheets import ENGLISH, JAPANESE, delimited, written
 from support import QUICK, sample
 
 from hf_textclf import TextClfError, compare, evaluate, predict_file, train
-from hf_textclf.evaluation.seen_rows import SEEN_ROWS
+from hf_textclf.storage.seen_rows import SEEN_ROWS
 
 NEW = pd.DataFrame(JAPANESE, columns=["text", "label"])
 
@@ -28,7 +28,7 @@ def test_without_its_own_record_a_model_says_so(router, tagger, tmp_path, notes)
     copy = shutil.copytree(router.folder, tmp_path / "copy")
     shutil.copy(tagger.folder / SEEN_ROWS, copy)
     assert evaluate(copy, sample("ja"))["seen_rows"] == 0
-    assert "without a record" in notes.text
+    assert "no record" in notes.text
 
 
 def test_our_own_output_is_not_scored_against(router, tmp_path):

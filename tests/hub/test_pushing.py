@@ -15,9 +15,9 @@ from hub_double import TOKEN
 from huggingface_hub import ModelCard
 from support import QUICK_FLAGS, ROOT, python, sample, without
 
-from hf_textclf.evaluation.seen_rows import SEEN_ROWS
-from hf_textclf.hub.saving import MODEL_FILES
 from hf_textclf.hub.space import space_files
+from hf_textclf.storage.saving import MODEL_FILES
+from hf_textclf.storage.seen_rows import SEEN_ROWS
 
 TEXT = "請求書が届きません"
 SCORE = f"\nfor repo in sys.argv[1:]: print(load(repo)({TEXT!r})[0]['score'])"

@@ -7,9 +7,9 @@ from support import sample
 from torch import nn
 
 from hf_textclf.models.convolution import max_pooled_convolutions
+from hf_textclf.spec.options import resolve_options
 from hf_textclf.tables.examples import load_examples
 from hf_textclf.training.building import build_model
-from hf_textclf.training.options import resolve_options
 
 CLASSES = 6
 
@@ -99,7 +99,7 @@ SPECIFICATIONS = {
 @pytest.mark.parametrize("preset", SPECIFICATIONS)
 def test_network_matches_its_specification(preset):
     parameters, features = SPECIFICATIONS[preset]
-    model, _ = build_model(load_examples(sample("en")), resolve_options({"preset": preset, "embeddings": "none"}))
+    model, *_ = build_model(load_examples(sample("en")), resolve_options({"preset": preset, "embeddings": "none"}))
     assert model.num_parameters() == parameters(model.config)
     texts = [torch.randint(1, model.config.vocab_size, (length,)) for length in (1, 6, 31)]
     expected = torch.stack([model.classifier(features(model, ids)) for ids in texts])

@@ -2,7 +2,6 @@ import pickle
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import datasets
 import numpy as np
@@ -125,7 +124,7 @@ def test_a_long_mail_is_read_to_its_end(router, notes):
 
 
 def test_a_limit_that_cuts_is_said_once(router, tmp_path, notes):
-    limited = TextClassifier(replace(router.checkpoint, config=router.checkpoint.config | {"max_length": 50}))
+    limited = TextClassifier(random_checkpoint(router.checkpoint.tokenizer_json, max_length=50))
     limited.predict(["解約"] * 100)
     assert not notes.text
     predict_file(limited, pd.DataFrame({"text": ["解約", "返品です。" * 60] * 1500}), tmp_path / "out.csv")

@@ -15,8 +15,9 @@ from transformers import AutoTokenizer
 
 import hf_textclf
 from hf_textclf import TextClassifier
-from hf_textclf.hub.saving import save_model
+from hf_textclf.hub.card import card_files
 from hf_textclf.runtime.torch_network import torch_model
+from hf_textclf.storage.output_folder import install
 
 
 @st.composite
@@ -70,9 +71,10 @@ def test_runtime_matches_torch_and_padding_changes_nothing(router, tokenizer, co
 @example({"model_type": "text-lstm", "characters": True, "label_kind": "multi", "cutoffs": [0.2, 0.5, 0.9]})
 def test_saving_exporting_and_the_pipeline_change_nothing(router, tokenizer, config):
     original = TextClassifier(random_checkpoint(router.checkpoint.tokenizer_json, **config))
-    probabilities, best = original.score(ODD_TEXTS)
+    answers = original.answer(ODD_TEXTS)
+    probabilities, labels = answers.probabilities, original.checkpoint.labels
     with tempfile.TemporaryDirectory() as folder:
-        save_model(original.checkpoint, Path(folder))
+        install(original.checkpoint, card_files(original.checkpoint), Path(folder))
         np.testing.assert_array_equal(TextClassifier.from_pretrained(folder).predict_proba(ODD_TEXTS), probabilities)
         np.testing.assert_allclose(
             pipeline_probabilities(folder, ODD_TEXTS, original.labels, batch_size=3), probabilities, atol=0.002
@@ -80,9 +82,7 @@ def test_saving_exporting_and_the_pipeline_change_nothing(router, tokenizer, con
         session = onnxruntime.InferenceSession(hf_textclf.export_onnx(folder, Path(folder, "onnx")))
     exported, decisions = session.run(None, dict(tokenizer(ODD_TEXTS, padding=True, return_tensors="np")))
     np.testing.assert_allclose(exported, probabilities, atol=0.002)
-    np.testing.assert_array_equal(
-        decisions, original.decisions.tags(probabilities) if original.decisions.multi_label else best
-    )
+    np.testing.assert_array_equal(decisions, labels.predictions(probabilities) if labels.several else answers.best)
 
 
 @needs_corpora

@@ -7,9 +7,9 @@ import pytest
 from sheets import ENGLISH, JAPANESE, delimited, read, workbook, written
 
 from hf_textclf import TextClfError
+from hf_textclf.spec.read_options import ReadOptions
 from hf_textclf.tables.columns import choose_text_columns
 from hf_textclf.tables.examples import load_examples
-from hf_textclf.tables.options import ReadOptions
 from hf_textclf.tables.sources import open_table
 
 PEOPLE = ["Ann Lee", "Bob O'Neil", "José Núñez", "Dana Fox", "Eli van Dam", "Fay Wu"]

@@ -7,9 +7,9 @@ import pytest
 from sheets import ENGLISH, delimited, read, written
 
 from hf_textclf import TextClfError
+from hf_textclf.spec.labels import Labels
+from hf_textclf.spec.read_options import ReadOptions
 from hf_textclf.tables.examples import load_examples
-from hf_textclf.tables.labels import LabelSet
-from hf_textclf.tables.options import ReadOptions
 
 
 def labels(options=(), **columns):
@@ -90,7 +90,7 @@ def test_names_beside_codes():
     assert labels(**columns) == ["sad", "calm", "glad"]
     assert labels({"label_column": "label"}, **columns) == ["0", "1", "2"]
     frame = pd.DataFrame({"text": ["a", "b", "c"], **columns})
-    assert load_examples(frame, ReadOptions(), known=LabelSet(("0", "1", "2"))).targets.tolist() == [0, 1, 2]
+    assert load_examples(frame, ReadOptions(), known=Labels(("0", "1", "2"))).targets.tolist() == [0, 1, 2]
 
 
 def test_minus_one():

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_textclf import TextClfError
+from hf_textclf.spec.labels import Labels
+from hf_textclf.spec.read_options import ReadOptions
 from hf_textclf.tables.examples import load_examples
-from hf_textclf.tables.labels import LabelSet
-from hf_textclf.tables.options import ReadOptions
 from hf_textclf.tables.splits import fold_numbers, hold_out
 
 
@@ -25,7 +25,7 @@ def test_spaces_width_and_case_make_one_class(notes):
 
 def test_a_models_labels_keep_their_ids_even_if_two_are_one_spelling():
     frame = pd.DataFrame({"text": ["x", "y", "z"], "label": ["a.", "b", "c"]})
-    examples = load_examples(frame, known=LabelSet(("a", "a.", "b")))
+    examples = load_examples(frame, known=Labels(("a", "a.", "b")))
     assert (examples.labels.names, examples.targets.tolist()) == (("a", "a.", "b", "c"), [0, 2, 3])
 
 

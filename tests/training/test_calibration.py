@@ -2,18 +2,22 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from hf_textclf.training.calibration import cross_check_threshold, fit_blend, fit_cutoffs, fit_threshold
+from hf_textclf.spec.labels import Labels
+from hf_textclf.spec.thresholds import cross_check_threshold, fit_cutoffs, fit_threshold
+from hf_textclf.training.calibration import fit_blend
 
 
 def test_the_blend_recovers_the_true_temperature_and_ignores_noise():
     rng = np.random.default_rng(0)
     logits = 2 * rng.normal(size=(5000, 4))
     targets = (softmax(logits, 1).cumsum(1) > rng.random((5000, 1))).argmax(1)
-    assert fit_blend([4 * logits, rng.normal(size=logits.shape)], targets).scales == pytest.approx([0.25, 0], abs=0.09)
+    assert fit_blend(
+        [4 * logits, rng.normal(size=logits.shape)], targets, Labels(tuple(map(str, range(logits.shape[1]))))
+    ).scales == pytest.approx([0.25, 0], abs=0.09)
 
 
 def test_a_few_perfect_rows_do_not_make_a_model_certain():
-    assert fit_blend([np.eye(2)[[0, 1] * 4]], np.array([0, 1] * 4)).probabilities.max() < 0.95
+    assert fit_blend([np.eye(2)[[0, 1] * 4]], np.array([0, 1] * 4), Labels(("a", "b"))).probabilities.max() < 0.95
 
 
 def test_tuned_cutoffs_find_rare_tags():

@@ -8,8 +8,8 @@ from sheets import delimited, written
 from support import QUICK, sample
 
 from hf_textclf import predict_file, train
-from hf_textclf.strings import without_identifiers
-from hf_textclf.training.options import TOKEN_KINDS
+from hf_textclf.spec.options import TOKEN_KINDS
+from hf_textclf.support.strings import without_identifiers
 from hf_textclf.vocabulary.vocabulary import build_vocabulary
 
 ADDRESSES = (

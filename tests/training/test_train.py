@@ -7,9 +7,9 @@ import pytest
 from support import QUICK, ROOT, SAMPLES, python, sample
 
 from hf_textclf import TextClassifier, TextClfError, train
+from hf_textclf.spec.options import OPTIMIZERS, resolve_options
+from hf_textclf.spec.presets import PRESETS
 from hf_textclf.training import teacher
-from hf_textclf.training.options import OPTIMIZERS, resolve_options
-from hf_textclf.training.presets import PRESETS
 
 
 def accuracy(model, rows):

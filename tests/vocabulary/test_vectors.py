@@ -9,7 +9,8 @@ from support import SAMPLES, sample
 import hf_textclf
 from hf_textclf import TextClassifier, TextClfError
 from hf_textclf.vocabulary.pretrained_tables import ENGLISH_TABLE, MULTILINGUAL_TABLE
-from hf_textclf.vocabulary.vectors import Vectors, load_vectors
+from hf_textclf.vocabulary.vector_sources import load_vectors
+from hf_textclf.vocabulary.vectors import Vectors
 from hf_textclf.vocabulary.vocabulary import build_vocabulary, pretrained_vectors
 
 ENTRIES = [

@@ -10,8 +10,8 @@ import pytest
 from support import QUICK, QUICK_FLAGS, SAMPLES, python, sample
 
 from hf_textclf import TextClassifier, TextClfError, train
-from hf_textclf.evaluation.seen_rows import SeenRows
-from hf_textclf.training import output_folder
+from hf_textclf.hub.card import card_files
+from hf_textclf.storage import output_folder
 from hf_textclf.training.trainer import Progress
 
 
@@ -67,7 +67,7 @@ def test_a_stop_while_files_move_leaves_a_whole_model(folder, tagger, monkeypatc
     with monkeypatch.context() as patch:
         interrupt_after(patch, Path, "replace", moved)
         with pytest.raises(KeyboardInterrupt):
-            output_folder.install(tagger.checkpoint, SeenRows.of(tagger), folder)
+            output_folder.install(tagger.checkpoint, card_files(tagger.checkpoint), folder)
     assert TextClassifier.from_pretrained(folder)("refund") == tagger("refund")
     with output_folder.claim(folder):
         assert contents(folder)["model.safetensors"] == contents(tagger.folder)["model.safetensors"]

@@ -10,20 +10,21 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..errors import TextClfError
 from ..evaluation import charts
 from ..evaluation.baselines import tfidf_predictions
 from ..evaluation.metrics import predictions_from, probabilities_of, score_predictions
-from ..files import StrPath
-from ..hub.saving import CODE_FILES
-from ..log import logger, silenced
 from ..runtime.classifier import TextClassifier
+from ..spec.errors import TextClfError
+from ..spec.options import TrainingOptions, resolve_options
+from ..storage.saving import CODE_FILES
+from ..support.files import StrPath
+from ..support.log import logger, silenced
 from ..tables.examples import Examples
 from ..tables.sources import Source
 from ..tables.splits import fold_numbers, hold_out
-from .fitting import Fitted, fit
+from ..training.fitting import Fitted, Job, fit
+from ..training.trainer import Watchers
 from .loading import load_training_examples, load_unseen_test_examples, split_options
-from .options import TrainingOptions, resolve_options
 
 Result = dict[str, Any]
 
@@ -96,11 +97,15 @@ def trial(
     """One quiet run that saves nothing: the model, with its training time and the size it would have."""
     start = time.perf_counter()
     with tempfile.TemporaryDirectory(prefix="hf-textclf-") as folder, silenced():
-        fitted = fit(examples, held_out, options, Path(folder), deadline=deadline)
+        fitted = fit(Job(examples, held_out, options, watchers=Watchers(deadline)), Path(folder))
     checkpoint = fitted.checkpoint
     size = sum(tensor.nbytes for tensor in checkpoint.tensors.values()) + len(checkpoint.tokenizer_json.encode())
     size += sum(path.stat().st_size for path in CODE_FILES.values()) + _CARD_BYTES + examples.groups.nbytes
-    return fitted, {"seconds": time.perf_counter() - start, "megabytes": size / 1e6, "history": fitted.history}
+    return fitted, {
+        "seconds": time.perf_counter() - start,
+        "megabytes": size / 1e6,
+        "history": checkpoint.report.history,
+    }
 
 
 def _splits(
@@ -123,8 +128,8 @@ def _run(training: Examples, scored: Examples, options: TrainingOptions) -> Resu
     fitted, cost = trial(training, hold_out(training, options.validation_share or 0, options.seed), options)
     classifier = TextClassifier(fitted.checkpoint)
     probabilities = probabilities_of(classifier, scored)
-    scores = score_predictions(predictions_from(probabilities, scored, classifier.decisions), scored)
-    return scores | cost | {"training_rows": len(training)}
+    scores = score_predictions(predictions_from(probabilities, scored, fitted.checkpoint.labels), scored)
+    return dict(scores) | cost | {"training_rows": len(training)}
 
 
 def _baseline_run(training: Examples, scored: Examples) -> Result:
@@ -136,7 +141,7 @@ def _baseline_run(training: Examples, scored: Examples) -> Result:
         "history": [],
         "training_rows": len(training),
     }
-    return score_predictions(predictions, scored) | cost
+    return dict(score_predictions(predictions, scored)) | cost
 
 
 def _summary(name: str, runs: list[Result]) -> Result:

@@ -7,17 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from ..errors import TextClfError
-from ..limits import MIN_ROWS
-from ..models.specification import ACTIVATIONS, POOLINGS
-from ..tables.options import option
+from ..models.specification import ACTIVATIONS, NETWORKS, POOLINGS
+from .errors import TextClfError
+from .limits import MIN_ROWS
 from .presets import PRESETS
+from .read_options import option
 
 OPTIMIZERS = ("adamw", "adam", "nadam", "sgd", "adadelta", "rmsprop")
 TOKEN_KINDS = ("subwords", "words", "clean-words", "mecab", "characters")
-SOURCE_OPTIONS = ("embeddings", "char_embeddings", "teacher")  # each may be a path
+_SOURCES = ("embeddings", "char_embeddings", "teacher")  # each may be a path
 _LEARNING_RATES = {"sgd": 0.1, "adadelta": 1.0, "rmsprop": 0.001}
-_ONLY_FOR = {"cnn": ("kernel_sizes", "num_filters", "conv_layers"), "lstm": ("lstm_size", "bidirectional")}
+ARCHITECTURES = {name.removeprefix("text-"): network for name, network in NETWORKS.items()}
 _SHARE = (0.0, 0.999)
 
 
@@ -26,7 +26,7 @@ class TrainingOptions:
     """A default of None is settled from the data."""
 
     # fmt: off
-    architecture: str = option("cnn", "model", "the network", choices=("cnn", "lstm", "cnn-lstm"))
+    architecture: str = option("cnn", "model", "the network", choices=tuple(ARCHITECTURES))
     preset: str | None = option(None, "model", "a published system; other options override it", choices=tuple(PRESETS))
     embeddings: str = option("auto", "model", "a Hub id, model folder or vector file; none: learn from the data alone")
     seed: int = option(0, "model", "the same seed gives the same model", within=(0, 2**32 - 1))
@@ -83,6 +83,7 @@ class TrainingOptions:
                 raise TextClfError(f"{flag(setting.name)} is {value!r}; expected one of {', '.join(choices)}.")
             if within and not (isinstance(value, int | float) and within[0] <= value <= within[1]):
                 raise TextClfError(f"{flag(setting.name)} is {value!r}; expected {within[0]} to {within[1]}.")
+        object.__setattr__(self, "kernel_sizes", tuple(self.kernel_sizes))
         pretrained = self.embeddings != "none"
         for conflict, reason in (
             (self.one_hot and pretrained, "One-hot input has no embeddings to take from --embeddings."),
@@ -104,6 +105,12 @@ class TrainingOptions:
         ):
             if conflict:
                 raise TextClfError(reason)
+
+    def without_paths(self) -> "TrainingOptions":
+        """As they may be published."""
+        sources = {name: getattr(self, name) for name in _SOURCES if getattr(self, name) not in (None, "auto", "none")}
+        local: dict[str, Any] = {name: "a local file or folder" for name in sources if os.path.exists(sources[name])}
+        return replace(self, **local)
 
     def for_rows(self, rows: int) -> "TrainingOptions":
         """With the defaults that depend on the amount of data filled in."""
@@ -132,7 +139,7 @@ def resolve_options(given: Mapping[str, Any]) -> TrainingOptions:
     """The defaults, then the preset, then what was given."""
     names = [setting.name for setting in fields(TrainingOptions)]
     given = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in given.items() if v is not None}
-    given |= {name: os.path.expanduser(given[name]) for name in SOURCE_OPTIONS if isinstance(given.get(name), str)}
+    given |= {name: os.path.expanduser(given[name]) for name in _SOURCES if isinstance(given.get(name), str)}
     if unknown := [name for name in given if name not in names]:
         close = difflib.get_close_matches(unknown[0], names, 1)
         raise TextClfError(f"There is no option {unknown[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
@@ -149,10 +156,9 @@ def resolve_options(given: Mapping[str, Any]) -> TrainingOptions:
     if "epochs" in given:
         options.pop("max_steps", None)
     options |= given
-    if "kernel_sizes" in options:
-        options["kernel_sizes"] = tuple(options["kernel_sizes"])
     resolved = TrainingOptions(**options)
-    for part, own in _ONLY_FOR.items():
-        if part not in resolved.architecture and (stray := [name for name in own if name in given]):
-            raise TextClfError(f"{flag(stray[0])} needs --architecture {part} or cnn-lstm.")
+    for name in given:
+        owners = [key for key, network in ARCHITECTURES.items() if name in network.own_fields()]
+        if owners and resolved.architecture not in owners and getattr(resolved, name) != getattr(TrainingOptions, name):
+            raise TextClfError(f"{flag(name)} needs --architecture {' or '.join(owners)}.")
     return resolved

@@ -11,12 +11,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
-from ..errors import TextClfError, first_line
-from ..evaluation.seen_rows import SeenRows
-from ..files import flush_to_disk, write_text
-from ..hub.saving import CARD, MODEL_FILES, save_model
-from ..log import listed, logger
-from ..runtime.checkpoint import CONFIG, INCOMING, REPORT, Checkpoint, model_file
+from ..spec.errors import TextClfError, first_line
+from ..support.files import flush_to_disk, write_text
+from ..support.log import listed, logger
+from .checkpoint import CARD, CONFIG, INCOMING, REPORT, Checkpoint, model_file
+from .saving import MODEL_FILES, model_files
+from .seen_rows import SEEN_ROWS
 
 WORK = ".training"
 _TORCH_WRITE_FAILURE = re.compile("inline_container|iostream error|file write failed")  # it raises no OSError
@@ -87,18 +87,18 @@ def workspace(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[Path]
     shutil.rmtree(work, ignore_errors=True)
 
 
-def install(checkpoint: Checkpoint, seen: SeenRows, folder: Path) -> None:
+def install(checkpoint: Checkpoint, card_files: dict[str, bytes], folder: Path) -> None:
     """Save the model. One rename commits it; until its files have all moved, `model_file` finds them."""
     staging = folder / WORK / "model"
     shutil.rmtree(staging, ignore_errors=True)
-    save_model(checkpoint, staging)
-    seen.save(checkpoint, staging)
-    stale = [name for name in MODEL_FILES if not (staging / name).exists()]
-    for path in staging.iterdir():
-        flush_to_disk(path)
+    staging.mkdir(parents=True)
+    files = model_files(checkpoint, card_files) | {SEEN_ROWS: checkpoint.seen.to_bytes(checkpoint.tensors)}
+    for name, content in files.items():
+        (staging / name).write_bytes(content)
+        flush_to_disk(staging / name)
     _keep_edited_card(folder)
     staging.rename(folder / INCOMING)
-    for name in stale:
+    for name in set(MODEL_FILES) - set(files):
         (folder / name).unlink(missing_ok=True)
     _move_into_place(folder)
 

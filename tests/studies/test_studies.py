@@ -9,7 +9,7 @@ from support import CORPORA, QUICK, QUICK_FLAGS, SAMPLES, needs_corpora, sample
 
 import hf_textclf
 from hf_textclf import TextClfError
-from hf_textclf.training import searching
+from hf_textclf.studies import searching
 
 
 def test_compare_runs_everything_on_the_same_folds(command, tmp_path):
@@ -105,7 +105,7 @@ def test_audit_finds_what_was_planted(tmp_path):
     assert [entry["rows"] for entry in found["duplicates"]] == [[1, 361]]
     assert [entry["rows"] for entry in found["conflicts"]] == [[2, 362]]
     assert (found["rare_classes"], found["test_rows_in_training"]) == (["その他"], [1, 2])
-    assert np.isin(flipped + 1, pd.read_excel(tmp_path / "suspects.xlsx", engine="openpyxl").row[:50]).sum() >= 3
+    assert np.isin(flipped + 1, pd.read_excel(tmp_path / "suspects.xlsx", engine="openpyxl").row[:25]).sum() >= 3
 
 
 @needs_corpora

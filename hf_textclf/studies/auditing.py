@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..files import StrPath, refuse_to_overwrite
-from ..log import progress
+from ..spec.labels import are_equal
+from ..spec.options import TrainingOptions, resolve_options
+from ..support.files import StrPath, refuse_to_overwrite
+from ..support.log import progress
 from ..tables.examples import Examples
 from ..tables.sources import Source, paths_of
 from ..tables.splits import fold_numbers
 from ..tables.writing import check_output_path, write_table
 from .comparing import trial
 from .loading import load_test_examples, load_training_examples, split_options
-from .options import TrainingOptions, resolve_options
 
 _FOLDS = 3
 _RARE_ROWS, _RARE_SHARE_OF_MEAN = 10, 0.1
@@ -31,7 +32,7 @@ def audit(data: Source, *, test: Source = None, output: StrPath | None = None, *
         check_output_path(output)
         refuse_to_overwrite(output, [*paths_of(data), *paths_of(test)])
     reading, given = split_options(options)
-    chosen = resolve_options(given)
+    chosen = resolve_options({"min_rows": 2} | given)  # no model is saved, so rare words can do no harm
     rows = load_training_examples(data, reading)
     test_rows = load_test_examples(data, test, reading, rows)
     texts, counts = rows.texts(), rows.counts()
@@ -92,12 +93,8 @@ def _suspects(rows: Examples, texts: list[str], options: TrainingOptions) -> lis
     for fold in progress("Checking labels", iterable=range(_FOLDS), unit="fold"):
         fitted, _ = trial(rows, folds == fold, options)
         probabilities[folds == fold] = fitted.validation_probabilities
-    if rows.labels.kind == "multi":
-        suspicion, suggested = np.abs(probabilities - rows.targets).max(axis=1), probabilities > 0.5
-    else:
-        given, best = probabilities[np.arange(len(rows)), rows.targets], probabilities.max(axis=1)
-        suspicion, suggested = best / (best + given), probabilities.argmax(axis=1)
-    disputed = np.flatnonzero((suggested != rows.targets).reshape(len(rows), -1).any(axis=1))
+    suspicion, suggested = rows.labels.suspicion(probabilities, rows.targets), rows.labels.predictions(probabilities)
+    disputed = np.flatnonzero(~are_equal(suggested, rows.targets))
     return [
         {
             "row": int(rows.row_numbers[i]),

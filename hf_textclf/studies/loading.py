@@ -3,12 +3,15 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from ..errors import TextClfError
-from ..evaluation.seen_rows import AllSeenError, SeenRows
-from ..log import listed, logger
+import numpy as np
+
+from ..evaluation.seen_rows import AllSeenError, unseen_part
+from ..spec.errors import TextClfError
+from ..spec.labels import Labels
+from ..spec.read_options import ReadOptions
+from ..storage.seen_rows import SeenRows
+from ..support.log import listed, logger
 from ..tables.examples import Examples, NoLabelledRowsError, load_examples, load_texts, text_group
-from ..tables.labels import LabelSet
-from ..tables.options import ReadOptions
 from ..tables.sources import Source, splits_of
 
 _MOST_UNLABELLED = 500_000
@@ -22,17 +25,16 @@ def split_options(options: dict[str, Any]) -> tuple[ReadOptions, dict[str, Any]]
     }
 
 
-def load_training_examples(data: Source, reading: ReadOptions, known: LabelSet | None = None) -> Examples:
+def load_training_examples(data: Source, reading: ReadOptions, known: Labels | None = None) -> Examples:
     examples = load_examples(data, reading, known=known)
     names, counts = examples.labels.names, examples.counts()
     if len(names) < 2:
         found = f"only one class, {names[0]!r}" if names else "no labels"
         raise TextClfError(f"The data has {found}. Training needs at least two classes.")
     if rare := [f"{name!r} ({count})" for name, count in zip(names, counts, strict=True) if 0 < count < 4]:
-        what = "tags" if examples.labels.kind == "multi" else "classes"
-        logger.warning(f"These {what} are too rare to learn and check well: {listed(rare)}.")
-    if examples.labels.kind == "ordered":
-        logger.info("The labels are taken as ordered ratings. If they are only codes, pass --no-ordered.")
+        logger.warning(f"These {examples.labels.noun} are too rare to learn and check well: {listed(rare)}.")
+    if examples.labels.training_note:
+        logger.info(examples.labels.training_note)
     return examples
 
 
@@ -53,9 +55,9 @@ def load_unseen_test_examples(
     data: Source, test: Source, reading: ReadOptions, examples: Examples, earlier: SeenRows | None = None
 ) -> Examples | None:
     """The same, without the rows that training shows the model or that it has seen `earlier`."""
-    rows, seen = load_test_examples(data, test, reading, examples), SeenRows(examples.groups)
+    rows, seen = load_test_examples(data, test, reading, examples), SeenRows(examples.groups) | (earlier or SeenRows())
     try:
-        return None if rows is None else (seen | (earlier or seen)).left_out_of(rows)
+        return None if rows is None else unseen_part(rows, np.isin(rows.groups, seen.groups))
     except AllSeenError:
         if test is not None:
             raise

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .errors import TextClfError, first_line
+from ..spec.errors import TextClfError, first_line
 
 
 @contextmanager

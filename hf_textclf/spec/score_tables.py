@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .report import Report
+
 Rows = list[list[str]]  # the header first
 
 METRIC_NAMES = {
@@ -17,7 +19,7 @@ METRIC_NAMES = {
 EPOCH_HEADER = "epoch  train loss  train acc  valid loss  valid acc  seconds"
 
 
-def epoch_line(entry: Mapping[str, float]) -> str:
+def epoch_line(entry: Mapping[str, Any]) -> str:
     return "{:5.0f}  {:10.4f}  {:9.3f}  {:10.4f}  {:9.3f}  {:7.1f}".format(*entry.values())
 
 
@@ -37,8 +39,12 @@ def class_rows(scores: Mapping[str, Any]) -> Rows:
     ]
 
 
+def headlines(scores: Mapping[str, Any]) -> dict[str, float]:
+    return {metric: scores[metric] for metric in METRIC_NAMES if metric in scores}
+
+
 def headline_rows(systems: Mapping[str, Mapping[str, Any]]) -> Rows:
-    metrics = [metric for metric in METRIC_NAMES if metric in next(iter(systems.values()))]
+    metrics = headlines(next(iter(systems.values())))
     return [
         ["", *(METRIC_NAMES[metric] for metric in metrics)],
         *([name, *(f"{scores[metric]:.3f}" for metric in metrics)] for name, scores in systems.items()),
@@ -61,19 +67,18 @@ def remarks(scores: Mapping[str, Any]) -> list[str]:
 
 
 def summary(scores: Mapping[str, Any], others: Mapping[str, Any] | None = None) -> str:
-    headlines = headline_rows({"this model": scores, **(others or {})})
-    return "\n\n".join([aligned(class_rows(scores)), aligned(headlines), "\n".join(remarks(scores))])
+    rows = headline_rows({"this model": scores, **(others or {})})
+    return "\n\n".join([aligned(class_rows(scores)), aligned(rows), "\n".join(remarks(scores))])
 
 
-def scored_on(report: Mapping[str, Any]) -> str:
-    note = (
-        ", before the refit that added them" if report["split"] == "validation" and report["options"]["refit"] else ""
-    )
-    return f"{report['scores']['rows']:,} {report['split']} rows{note}"
+def scored_on(report: Report) -> str:
+    was_refitted = report.split == "validation" and report.options is not None and report.options.refit
+    note = ", before the refit that added them" if was_refitted else ""
+    return f"{(report.scores or {})['rows']:,} {report.split} rows{note}"
 
 
-def closing_summary(report: Mapping[str, Any]) -> str:
-    return f"On {scored_on(report)}:\n\n{summary(report['scores'], report['baselines'])}"
+def closing_summary(report: Report) -> str:
+    return f"On {scored_on(report)}:\n\n{summary(report.scores or {}, report.baselines)}"
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> str:

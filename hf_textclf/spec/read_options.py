@@ -1,10 +1,8 @@
 """Options for reading data. Every function that takes data accepts them as keywords."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
-
-from .names import is_called
 
 
 def option(default: Any, group: str, help: str, *, choices: Any = None, within: Any = None) -> Any:
@@ -20,10 +18,9 @@ class Layout:
     label_columns: Sequence[str] = ()
     sheet: str | None = None
 
-    @classmethod
-    def recorded_in(cls, record: Mapping[str, Any]) -> "Layout":
-        texts, labels, sheet = (record.get(part.name) for part in fields(cls))
-        return cls(as_list(texts), as_list(labels), sheet and str(sheet))
+    def __post_init__(self) -> None:
+        if not all(isinstance(name, str) for name in (*self.text_columns, *self.label_columns, self.sheet or "")):
+            raise TypeError("a name is not a string")
 
 
 @dataclass(frozen=True)
@@ -55,12 +52,6 @@ class ReadOptions:
     @property
     def label_columns(self) -> list[str]:
         return as_list(self.label_column)
-
-    def asks_for(self, name: str) -> bool:
-        return any(is_called(name, given) for given in (*self.text_columns, *self.label_columns))
-
-    def remembers(self, name: str) -> bool:
-        return any(is_called(name, seen) for seen in (*self.earlier.text_columns, *self.earlier.label_columns))
 
 
 def as_list(given: Any) -> list[str]:

@@ -10,18 +10,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import TextClfError
-from ..files import StrPath, write_text
-from ..log import logger
 from ..runtime.classifier import TextClassifier
+from ..spec.errors import TextClfError
+from ..spec.options import flag, resolve_options
+from ..storage import output_folder
+from ..support.files import StrPath, write_text
+from ..support.log import logger
 from ..tables.sources import Source
 from ..tables.splits import hold_out
-from . import output_folder
+from ..training.fitting import Job
+from ..training.trainer import OutOfTime
 from .comparing import trial
 from .loading import load_training_examples, load_unseen_test_examples, split_options
-from .options import flag, resolve_options
 from .running import fingerprint, train_and_save
-from .trainer import OutOfTime
 
 Trial = dict[str, Any]
 Attempt = Callable[..., Trial]
@@ -100,7 +101,7 @@ def search(
         winner = max(candidates, key=_merit)
         logger.info(f"The winner: {_described(winner)}")
         chosen = replace(base, **winner["settings"])
-        classifier = train_and_save(rows, test_rows, chosen, folder, extras={"search": trials, "dataset": data})
+        classifier = train_and_save(Job(rows, held_out, chosen), test_rows, folder, data, search=trials)
         (folder / _TRAIL).unlink()
     return classifier
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..log import printable
-from .tables import display_width
+from ..spec.score_tables import display_width
+from ..support.log import printable
 
 _LONGEST_LABEL = 40
 

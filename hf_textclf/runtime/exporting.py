@@ -9,15 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .errors import TextClfError, import_extra
-from .files import StrPath, atomic_path, write_text
-from .log import logger
-from .runtime.checkpoint import TOKENIZER
-from .runtime.classifier import TextClassifier, as_classifier
-from .runtime.decisions import UNSURE
-from .runtime.tokenizing import Tokens
-from .runtime.torch_network import torch_model
-from .third_party import quiet
+from ..spec.errors import TextClfError, import_extra
+from ..storage.checkpoint import TOKENIZER
+from ..support.files import StrPath, atomic_path, write_text
+from ..support.log import logger
+from ..support.third_party import quiet
+from .classifier import TextClassifier, as_classifier
+from .tokenizing import Tokens
+from .torch_network import torch_model
 
 _TOLERANCE = 0.002
 
@@ -27,16 +26,11 @@ class _WithDecisions(torch.nn.Module):
 
     def __init__(self, classifier: TextClassifier) -> None:
         super().__init__()
-        self.model, self.decisions = torch_model(classifier.checkpoint), classifier.decisions
+        self.model, self.labels = torch_model(classifier.checkpoint), classifier.checkpoint.labels
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.model(input_ids, attention_mask).logits
-        if self.decisions.multi_label:
-            return logits.sigmoid(), (logits.sigmoid() >= torch.from_numpy(self.decisions.cutoffs)).long()
-        probabilities = logits.softmax(1)
-        confidence, best = probabilities.max(1)
-        empty = torch.nn.functional.pad(input_ids * attention_mask, (0, 1)).sum(1) == 0
-        return probabilities, best.masked_fill(empty | (confidence < self.decisions.unsure_below), UNSURE)
+        is_empty = torch.nn.functional.pad(input_ids * attention_mask, (0, 1)).sum(1) == 0
+        return self.labels.decide_in_torch(self.model(input_ids, attention_mask).logits, is_empty)
 
 
 def export_onnx(model: TextClassifier | StrPath, output_dir: StrPath) -> Path:

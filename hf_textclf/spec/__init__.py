@@ -1,0 +1,1 @@
+"""Typed records and rules that every layer shares."""

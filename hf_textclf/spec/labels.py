@@ -1,0 +1,306 @@
+"""One class for each kind of label. Each knows its targets, loss, calibration, decisions and metrics.
+
+Callers use these methods and never ask which kind they have. `problem_type` names the torch loss, which lives in
+`models/` because it has to travel to the Hub.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import TextClfError
+from .thresholds import Floats, fit_cutoffs, fit_threshold
+
+Targets = NDArray[Any]  # label ids, (rows,); or booleans, (rows, labels), for tags
+UNSURE = -1  # in place of a label id
+TAG_JOINER = "; "
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One of these classes for each text. `names` are in id order."""
+
+    kind: ClassVar[str] = "single"
+    problem_type: ClassVar[str] = "single_label_classification"
+    activation: ClassVar[str] = "softmax"
+    several: ClassVar[bool] = False  # for each text
+    noun: ClassVar[str] = "classes"
+    promise: ClassVar[str] = "one of these labels"
+    training_note: ClassVar[str] = ""
+    blank_advice: ClassVar[str] = ""
+    target_type: ClassVar[type] = np.int64  # as the loss takes them
+    teacher_temperature: ClassVar[float] = 2.0
+    calibrates_each_label: ClassVar[bool] = False
+
+    names: tuple[str, ...]
+    unsure_below: float = 0.0
+    cutoffs: tuple[float, ...] | None = None
+
+    # Targets
+
+    @staticmethod
+    def is_unlabelled(cell: str | tuple[str, ...]) -> bool:
+        return not any(cell)
+
+    @classmethod
+    def narrowed(cls, column: str, *, has_lists: bool, ordered: bool | None, look_ordered: bool) -> type["Labels"]:
+        """The kind, now that the column has been read. `ordered` is what the user said."""
+        if has_lists:
+            raise TextClfError(f"Column {column!r} holds lists of labels, which need a --multi-label model.")
+        return Grades if (look_ordered if ordered is None else ordered) else Labels
+
+    def targets(self, ids: Sequence[Sequence[int]]) -> Targets:
+        return np.array([found[0] for found in ids], dtype=np.int64)
+
+    def indicators(self, targets: Targets) -> NDArray[np.bool_]:
+        """(rows, labels)."""
+        return np.asarray(targets[:, None] == np.arange(len(self.names)))
+
+    def counts(self, targets: Targets) -> NDArray[np.int64]:
+        return np.bincount(targets[targets >= 0], minlength=len(self.names))
+
+    def strata(self, targets: Targets) -> NDArray[np.int64]:
+        """What a split keeps in proportion."""
+        return targets.astype(np.int64)
+
+    def adopt(self, targets: Targets, ids: NDArray[np.int64] | None = None) -> Targets:
+        """Another set's targets as ours. `ids` gives our id for each of its labels, or -1; by default, the same."""
+        return targets if ids is None else ids[targets]
+
+    def describe(self, target: Any) -> str:
+        return self.names[int(target)]
+
+    # Loss and calibration
+
+    def probabilities(self, logits: Floats) -> Floats:
+        exponentials = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(exponentials / exponentials.sum(axis=1, keepdims=True))
+
+    def loss(self, logits: Floats, truth: Floats) -> float:
+        """The mean cross-entropy, against indicators."""
+        return float((np.logaddexp.reduce(logits, axis=1) - (truth * logits).sum(axis=1)).mean())
+
+    def row_weights(self, targets: Targets, class_weights: Floats, label: int) -> Floats:
+        """For a classifier of `label` against the rest."""
+        return class_weights[targets]
+
+    def hits(self, logits: Any, targets: Any) -> Any:
+        """Which rows the logits get right. Takes arrays or tensors, and soft targets too."""
+        return logits.argmax(1) == (targets if targets.ndim == 1 else targets.argmax(1))
+
+    def check_precision(self, precision: float | None) -> None:
+        """Refuse, before training, a target that these labels cannot be held to."""
+
+    def with_thresholds(self, probabilities: Floats, targets: Targets, precision: float | None) -> Self:
+        return replace(
+            self, unsure_below=fit_threshold(*self.outcomes(probabilities, targets), precision) if precision else 0.0
+        )
+
+    # Decisions
+
+    @cached_property
+    def _answer_names(self) -> NDArray[np.object_]:
+        unsure = "unsure"
+        while unsure in self.names:
+            unsure = f"({unsure})"
+        return np.array([*self.names, unsure], dtype=object)
+
+    @property
+    def answers_with_likeliest(self) -> bool:
+        return not self.unsure_below
+
+    def named(self, ids: NDArray[np.int64]) -> list[Any]:
+        return self._answer_names[ids].tolist()
+
+    def predictions(self, probabilities: Floats) -> Targets:
+        """Never unsure."""
+        return np.asarray(probabilities.argmax(axis=1))
+
+    def answers(self, probabilities: Floats, best: NDArray[np.int64]) -> list[Any]:
+        return self.named(best)
+
+    def answer_scores(self, probabilities: Floats, decimals: int) -> list[Any]:
+        return list(probabilities.max(axis=1).astype(np.float64).round(decimals).tolist())
+
+    def as_cells(self, column: list[Any]) -> list[Any]:
+        """Answers or their scores, with no list left in a cell."""
+        return column
+
+    def log_odds(self, logits: Floats, label: int) -> Floats:
+        return np.asarray(logits[:, label] - np.logaddexp.reduce(np.delete(logits, label, axis=1), axis=1))
+
+    def decide_in_torch(self, logits: Any, is_empty: Any) -> tuple[Any, Any]:
+        """Probabilities and decisions, as tensors, for export."""
+        confidence, best = (probabilities := logits.softmax(1)).max(1)
+        return probabilities, best.masked_fill(is_empty | (confidence < self.unsure_below), UNSURE)
+
+    # Metrics
+
+    def outcomes(self, probabilities: Floats, targets: Targets) -> tuple[Any, Any]:
+        """For each answer, its probability and whether it is right."""
+        return probabilities.max(axis=1), probabilities.argmax(axis=1) == targets
+
+    def rows_that_test(self, targets: Targets) -> NDArray[np.bool_]:
+        """(rows, labels): the rows by which each label is judged."""
+        return self.indicators(targets)
+
+    def suspicion(self, probabilities: Floats, targets: Targets) -> Floats:
+        """How far the model disputes each row: its own answer's share of that and the label's probability."""
+        best = probabilities.max(axis=1)
+        return np.asarray(best / (best + probabilities[np.arange(len(targets)), targets]))
+
+    def own_scores(self, predictions: Targets, targets: Targets) -> dict[str, Any]:
+        """Beyond accuracy, precision, recall and F1."""
+        confusion, known = np.zeros((len(self.names), len(self.names)), dtype=int), predictions >= 0
+        np.add.at(confusion, (targets[known], predictions[known]), 1)
+        return {"confusion": confusion.tolist()}
+
+
+@dataclass(frozen=True)
+class Grades(Labels):
+    """Classes named by numbers, where a far miss is worse than a near one."""
+
+    kind = "ordered"
+    promise = "one of these ratings"
+    training_note = "The labels are taken as ordered ratings. If they are only codes, pass --no-ordered."
+
+    def own_scores(self, predictions: Targets, targets: Targets) -> dict[str, Any]:
+        grades = np.array([float(name) for name in self.names])
+        guess, truth = grades[predictions], grades[targets]
+        by_chance = guess.var() + truth.var() + (guess.mean() - truth.mean()) ** 2
+        kappa = float(1 - np.square(guess - truth).mean() / by_chance) if by_chance else 0.0
+        mae = float(np.abs(guess - truth).mean())
+        return super().own_scores(predictions, targets) | {"mae": mae, "quadratic_kappa": kappa}
+
+
+@dataclass(frozen=True)
+class Tags(Labels):
+    """Any number of labels for each text, each with a probability and a cut-off of its own."""
+
+    kind = "multi"
+    problem_type = "multi_label_classification"
+    activation = "sigmoid"
+    several = True
+    noun = "tags"
+    promise = "any number of these tags"
+    blank_advice = " If they have no tag, pass --blank-means-no-tag."
+    target_type = np.float32
+    teacher_temperature = 1.0
+    calibrates_each_label = True
+
+    @staticmethod
+    def is_unlabelled(cell: str | tuple[str, ...]) -> bool:
+        return cell == ""
+
+    @classmethod
+    def narrowed(cls, column: str, *, has_lists: bool, ordered: bool | None, look_ordered: bool) -> type[Labels]:
+        if ordered:
+            raise TextClfError("--multi-label and --ordered exclude each other.")
+        return cls
+
+    def targets(self, ids: Sequence[Sequence[int]]) -> Targets:
+        tags = np.zeros((len(ids), len(self.names)), dtype=bool)
+        for row, found in enumerate(ids):
+            tags[row, list(found)] = True
+        return tags
+
+    def indicators(self, targets: Targets) -> NDArray[np.bool_]:
+        return targets.astype(bool)
+
+    def counts(self, targets: Targets) -> NDArray[np.int64]:
+        return np.count_nonzero(targets, axis=0)
+
+    def strata(self, targets: Targets) -> NDArray[np.int64]:
+        """A row counts for its rarest tag. Rows without tags form a class."""
+        by_rarity = np.argsort(self.counts(targets), kind="stable")
+        return np.where(targets.any(axis=1), by_rarity[targets[:, by_rarity].argmax(axis=1)], len(self.names))
+
+    def adopt(self, targets: Targets, ids: NDArray[np.int64] | None = None) -> Targets:
+        ids, tags = (
+            np.arange(targets.shape[1]) if ids is None else ids,
+            np.zeros((len(targets), len(self.names)), dtype=bool),
+        )
+        tags[:, ids[ids >= 0]] = targets[:, ids >= 0]
+        return tags
+
+    def describe(self, target: Any) -> str:
+        return TAG_JOINER.join(name for name, tagged in zip(self.names, target, strict=False) if tagged)
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+    def loss(self, logits: Floats, truth: Floats) -> float:
+        return float((np.logaddexp(0, logits) - truth * logits).sum(axis=1).mean())
+
+    def row_weights(self, targets: Targets, class_weights: Floats, label: int) -> Floats:
+        return np.where(targets[:, label], class_weights[label], 1)
+
+    def hits(self, logits: Any, targets: Any) -> Any:
+        return ((logits > 0) == (targets > 0.5)).all(1)
+
+    def check_precision(self, precision: float | None) -> None:
+        if precision:
+            raise TextClfError("--target-precision is for one label a row. Tags get cut-offs of their own.")
+
+    def with_thresholds(self, probabilities: Floats, targets: Targets, precision: float | None) -> Self:
+        return replace(self, cutoffs=tuple(fit_cutoffs(probabilities, targets)))
+
+    @property
+    def answers_with_likeliest(self) -> bool:
+        return False
+
+    def predictions(self, probabilities: Floats) -> Targets:
+        return np.asarray(probabilities >= np.array(self.cutoffs or 0.5, dtype=np.float32))
+
+    def answers(self, probabilities: Floats, best: NDArray[np.int64]) -> list[Any]:
+        answers: list[list[str]] = [[] for _ in best]
+        rows, tags = self.predictions(probabilities).nonzero()
+        for row, name in zip(rows.tolist(), self.named(tags), strict=True):
+            answers[row].append(name)
+        return answers
+
+    def answer_scores(self, probabilities: Floats, decimals: int) -> list[Any]:
+        rounded = probabilities.astype(np.float64).round(decimals)
+        return [row[tags].tolist() for row, tags in zip(rounded, self.predictions(probabilities), strict=True)]
+
+    def as_cells(self, column: list[Any]) -> list[Any]:
+        return [TAG_JOINER.join(map(str, cell)) for cell in column]
+
+    def log_odds(self, logits: Floats, label: int) -> Floats:
+        return logits[:, label]
+
+    def decide_in_torch(self, logits: Any, is_empty: Any) -> tuple[Any, Any]:
+        return logits.sigmoid(), (logits.sigmoid() >= logits.new_tensor(self.cutoffs or 0.5)).long()
+
+    def outcomes(self, probabilities: Floats, targets: Targets) -> tuple[Any, Any]:
+        """Every row and tag is an answer."""
+        return probabilities.ravel(), targets[:, : probabilities.shape[1]].ravel()
+
+    def rows_that_test(self, targets: Targets) -> NDArray[np.bool_]:
+        return np.ones_like(targets, dtype=bool)
+
+    def suspicion(self, probabilities: Floats, targets: Targets) -> Floats:
+        return np.asarray(np.abs(probabilities - targets).max(axis=1))
+
+    def own_scores(self, predictions: Targets, targets: Targets) -> dict[str, Any]:
+        hits = np.count_nonzero(predictions & targets)
+        return {"micro_f1": float(2 * hits / max(1, targets.sum() + predictions.sum()))}
+
+
+KINDS: dict[str, type[Labels]] = {kind.kind: kind for kind in (Labels, Grades, Tags)}
+
+
+def are_equal(predictions: Targets, targets: Targets) -> NDArray[np.bool_]:
+    """Row by row."""
+    return np.asarray((predictions == targets).reshape(len(targets), -1).all(axis=1))
+
+
+def choose_kind(*, several: bool | None, suggested: bool, known: Labels | None) -> type[Labels]:
+    """Classes or tags: as the user says, else as a model has them, else as the data suggests."""
+    if known is not None and several not in (None, known.several):
+        raise TextClfError("A model cannot change between one label and several per row. Train a new one.")
+    return Tags if (known.several if known is not None else suggested if several is None else several) else Labels

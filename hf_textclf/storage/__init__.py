@@ -1,0 +1,1 @@
+"""The saved folder: reading, checking, downloading, and writing with one rename."""

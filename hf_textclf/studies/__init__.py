@@ -1,0 +1,1 @@
+"""What runs the recipe or a model on a user's behalf."""

@@ -1,0 +1,68 @@
+"""A user's table back, with a label and a score added to every row."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..runtime.answers import Answers
+from ..runtime.classifier import CutTexts, TextClassifier, as_classifier
+from ..spec.read_options import ReadOptions
+from ..storage.checkpoint import READ_FILES
+from ..support.files import StrPath, refuse_to_overwrite
+from ..support.log import listed, logger, progress
+from ..tables.columns import choose_text_columns, texts_of
+from ..tables.sources import Source, open_table, paths_of
+from ..tables.writing import check_output_path, write_table
+
+
+class LabelledTable:
+    """Streams a table's rows with their answers."""
+
+    def __init__(self, classifier: TextClassifier, data: Source, reading: ReadOptions) -> None:
+        reading = replace(reading, earlier=classifier.checkpoint.report.layout)
+        self.classifier, self.table = classifier, open_table(data, reading, default_split="test")
+        self._text_columns, self.rows_done = choose_text_columns(self.table, reading), 0
+        logger.info(f"{self.table.name}: {self.table.describe(text=self._text_columns)}.")
+
+    def batches(self) -> Iterator[tuple[list[list[Any]], Answers]]:
+        cuts, blank = CutTexts(self.classifier.max_length), list[int]()
+        with progress("Predicting", unit=" rows", unit_scale=True) as bar:
+            for numbers, rows in self.table.batches():
+                texts = texts_of(self.table, numbers, rows, self._text_columns)
+                if not all(texts):
+                    blank += [number for number, text in zip(numbers, texts, strict=True) if not text]
+                yield rows, self.classifier.answer(texts, cuts)
+                self.rows_done += len(rows)
+                bar.update(len(rows))
+        cuts.say()
+        if blank:
+            logger.warning(f"{self.table.name}: {len(blank):,} row(s) have no text to label: row {listed(blank)}.")
+
+    def write(self, output: StrPath, top_k: int = 1) -> int:
+        table, added = self.table, self.classifier.answer([""]).columns(top_k, as_cells=True)
+        taken, prefix = {column.casefold() for column in table.columns}, ""
+        while any(prefix + name in taken for name in added):  # the user's own label column stays
+            prefix += "predicted_"
+        types = [None] * len(table.columns) if table.schema is None else table.schema.types
+        types += ["double" if isinstance(cell, float) else None for [cell] in added.values()]
+
+        def rows() -> Iterator[list[list[Any]]]:
+            for batch, answers in self.batches():
+                for column in answers.columns(top_k, as_cells=True).values():
+                    for row, cell in zip(batch, column, strict=True):
+                        row.append(cell)
+                yield batch
+
+        write_table(output, [*table.columns, *(prefix + name for name in added)], rows(), types)
+        return self.rows_done
+
+
+def predict_file(
+    model: TextClassifier | StrPath, data: Source, output: StrPath, *, top_k: int = 1, **read_options: Any
+) -> int:
+    """Write the rows of `data` with their answers to `output`, whole or not at all. Gives the number of rows."""
+    check_output_path(output)
+    classifier = as_classifier(model)
+    model_files = [classifier.folder / name for name in READ_FILES] if classifier.folder else []
+    refuse_to_overwrite(output, [*paths_of(data), *model_files])
+    return LabelledTable(classifier, data, ReadOptions(**read_options)).write(output, top_k)
