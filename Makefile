@@ -1,6 +1,7 @@
 PYTHON ?= python3
 EMBEDDINGS ?= auto
 BIN := .venv/bin
+OLD_TRANSFORMERS := 4.57.1 5.0.0 5.5.0
 SAMPLES := hf_textclf/demo/samples
 
 .PHONY: demo test test-lowest benchmark
@@ -12,7 +13,7 @@ demo: .venv/.installed
 	$(BIN)/hf-textclf predict demo-model-ja "パスワードを忘れました" "サイズが合わないので返したいです"
 	@echo "To try them in the browser: $(BIN)/hf-textclf demo demo-model-ja demo-model-en"
 
-test: .venv/.installed-dev
+test: .venv/.installed-dev $(OLD_TRANSFORMERS:%=.venv/transformers/%)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
@@ -29,6 +30,10 @@ test-lowest: .venv/.installed-dev
 # make benchmark CORPORA="corpora/trec corpora/knbc"
 benchmark: .venv/.installed-benchmarks
 	$(BIN)/python benchmarks/beside_rivals.py $(CORPORA)
+
+# Pushed models outlive our pins, so the tests also load them on these.
+.venv/transformers/%: | .venv/.installed-dev
+	$(BIN)/python -m pip install -q --no-compile --no-warn-conflicts --target $@ transformers==$*
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

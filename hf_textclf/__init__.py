@@ -10,16 +10,14 @@ if TYPE_CHECKING:
     from .demo.launching import launch_demo
     from .evaluation.evaluating import evaluate
     from .hub.pushing import push
-    from .models.configuration_textclf import TextCnnConfig, TextCnnLstmConfig, TextLstmConfig
-    from .models.modeling_textclf import (
-        TextCnnForSequenceClassification,
-        TextCnnLstmForSequenceClassification,
-        TextLstmForSequenceClassification,
-    )
+    from .models.configuration_textclf import *  # noqa: F403
+    from .models.modeling_textclf import *  # noqa: F403
     from .runtime.classifier import TextClassifier
     from .runtime.exporting import export_onnx
+    from .spec.options import TrainingOptions
     from .studies.auditing import audit
     from .studies.comparing import compare
+    from .studies.estimator import TextEstimator
     from .studies.labelling import predict_file
     from .studies.running import train
     from .studies.searching import search
@@ -31,6 +29,8 @@ __version__ = "0.1.0"
 # Loaded on first use: torch and transformers take seconds to import, and prediction needs neither.
 _MODULES = {
     "TextClassifier": "runtime.classifier",
+    "TextEstimator": "studies.estimator",
+    "TrainingOptions": "spec.options",
     "audit": "studies.auditing",
     "compare": "studies.comparing",
     "evaluate": "evaluation.evaluating",
@@ -45,7 +45,7 @@ _MODULES = {
     **{
         network.class_name(part): "models.modeling_textclf"  # which registers them with the Auto classes
         for network in NETWORKS.values()
-        for part in ("Config", "ForSequenceClassification")
+        for part in ("Config", "Model", "ForSequenceClassification")
     },
 }
 __all__ = ["TextClfError", *_MODULES]

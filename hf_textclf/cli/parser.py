@@ -17,6 +17,16 @@ _DATA = "a file, a folder or a Hub dataset id"
 _MODEL = "a model folder or a Hub id"
 _OPTIONS = (*fields(ReadOptions), *fields(TrainingOptions))
 _READING, _LABELS = ("reading",), ("reading", "labels")
+# What most people need, and so what `--help` shows first.
+_COMMON = ("text_column", "label_column", "multi_label", "architecture", "embeddings", "target_precision")
+_TITLES = {
+    "model": "the recipe",
+    "reading": "reading a file",
+    "labels": "reading labels",
+    "input": "tokens and vectors",
+    "network": "the network",
+    "fitting": "fitting",
+}
 _TRAINING = ("model", *_LABELS, "input", "network", "fitting")
 
 
@@ -59,7 +69,7 @@ def widths(text: str) -> list[int]:
 
 def _add_options(parser: argparse.ArgumentParser, groups: tuple[str, ...], leave_out: tuple[str, ...] = ()) -> None:
     for title in groups:
-        group = parser.add_argument_group(title)
+        group = parser.add_argument_group(_TITLES[title])
         for option in (o for o in _OPTIONS if o.metadata["group"] == title and o.name not in leave_out):
             kind, default = (get_args(option.type) or [option.type])[0], option.default
             how: dict[str, Any] = {"type": kind, "choices": option.metadata["choices"]}
@@ -72,7 +82,8 @@ def _add_options(parser: argparse.ArgumentParser, groups: tuple[str, ...], leave
             elif not how["choices"]:
                 how["metavar"] = "N" if kind is int else "X" if kind is float else "NAME"
             shown = "" if default is None else f" (default: {default})"
-            group.add_argument(flag(option.name), help=option.metadata["help"] + shown, **how)
+            place = parser if option.name in _COMMON else group
+            place.add_argument(flag(option.name), help=option.metadata["help"] + shown, **how)
 
 
 def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
@@ -113,12 +124,16 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
         metavar="FILE",
         help="rows for the closing report (default: the data's test split, or validation rows)",
     )
+    prints_json(add)
+    add = verbs["train"].add_argument_group("more data, and carrying on").add_argument
+    add("--validation", metavar="FILE", help="rows to stop and calibrate on (default: cut from DATA)")
     add("--unlabelled", metavar="FILE", help="more texts for --teacher to label")
     add("--from", dest="from_model", metavar="MODEL", help="continue from this model; its label ids stay")
     add("--resume", action="store_true", help="continue an interrupted run of the same command")
+    add = verbs["train"].add_argument_group("sharing").add_argument
+    add("--report-to", action="append", metavar="NAME", help="log to tensorboard, or wherever Trainer can; repeatable")
     add("--push-to-hub", metavar="REPO", help="upload the model when it is done")
     publishes(add)
-    prints_json(add)
 
     add = verb("predict", "MODEL [TEXT ...]", "label texts, a file, or the lines of stdin", model=_MODEL)
     add("texts", nargs="*", metavar="TEXT", default=[], help="texts to label")

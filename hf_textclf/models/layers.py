@@ -6,12 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .configuration_textclf import TextClassifierConfig
 from .convolution import ConvolutionStack, max_pooled_convolutions
 from .sequences import length_mask, reverse, take_steps
 from .specification import pair_bucket
 
 _GROUP_ROWS = 48
+Branch = tuple[Tensor, Tensor]  # states, (batch, time, size), and their lengths, (batch,)
 
 
 class TokenVectors(nn.Embedding):
@@ -27,13 +27,16 @@ class TokenVectors(nn.Embedding):
 
 
 class OneHot(nn.Module):
+    one: Tensor
+
     def __init__(self, vocab_size: int) -> None:
         super().__init__()
         self.embedding_dim = vocab_size
+        self.register_buffer("one", torch.ones(()), persistent=False)  # only for its dtype and device
 
     def forward(self, ids: Tensor) -> Tensor:
         columns = torch.arange(self.embedding_dim, device=ids.device)
-        return ((ids[..., None] == columns) & (columns != 0)).float()
+        return ((ids[..., None] == columns) & (columns != 0)).to(self.one.dtype)
 
 
 class Pooling(nn.Module):
@@ -61,56 +64,89 @@ class Pooling(nn.Module):
 class Encoder(nn.Module):
     """One stream of ids, (batch, length), to one vector a text, (batch, output_size).
 
-    Vectors, then convolutions and an LSTM where the config has them, then pooling.
+    Vectors, then convolutions and LSTMs where the config has them, then pooling. Another network overrides
+    `add_stages` and `branches`.
     """
 
     convolutions: Any
+    embedding: Any
 
-    def __init__(self, config: TextClassifierConfig, vocab_size: int, embedding_size: int) -> None:
+    def __init__(self, config: Any, vocab_size: int, embedding_size: int) -> None:
         super().__init__()
         self.embedding = (
             TokenVectors(vocab_size, embedding_size, config.freeze_embeddings) if embedding_size else OneHot(vocab_size)
         )
-        size = self.embedding.embedding_dim
+        self.add_stages(config, self.embedding.embedding_dim)
+        sizes = config.stage_shapes(self.embedding.embedding_dim)[1]
+        self.poolings = nn.ModuleList(Pooling(config.pooling, size) for size in sizes)
+        self.output_size, self.best_windows_suffice = sum(sizes), config.kernel == "cnn"
+        self._stride = 2 ** (getattr(config, "conv_layers", 1) - 1)
+
+    def add_stages(self, config: Any, size: int) -> None:
         widths = getattr(config, "kernel_sizes", [])
         self.convolutions = nn.ModuleList(
             ConvolutionStack(size, config.num_filters, width, config.conv_layers) for width in widths
         )
-        sizes = [config.num_filters for _ in widths] or [size]
+        size = config.num_filters * len(widths) if widths else size
         # Two one-way LSTMs, the second over reversed rows: unlike packed sequences, this uses the CPU's fused kernel.
         directions = 1 + config.bidirectional if hasattr(config, "lstm_size") else 0
-        self.lstms = nn.ModuleList(nn.LSTM(sum(sizes), config.lstm_size, batch_first=True) for _ in range(directions))
-        if directions:
-            sizes = [config.lstm_size] * directions
-        self.poolings = nn.ModuleList(Pooling(config.pooling, size) for size in sizes)
-        self.output_size = sum(sizes)
-        self.best_windows_suffice = bool(widths and not directions) and (config.pooling, config.conv_layers) == (
-            "max",
-            1,
-        )
+        self.lstms = nn.ModuleList(nn.LSTM(size, config.lstm_size, batch_first=True) for _ in range(directions))
+
+    def branches(self, vectors: Tensor, lengths: Tensor) -> list[Branch]:
+        """From vectors packed left, (batch, length, size), to what is pooled."""
+        outside = self.outside()
+        branches = [stack(vectors, lengths, outside, bool(self.lstms)) for stack in self.convolutions]
+        branches = branches or [(vectors, lengths)]
+        if not self.lstms:
+            return branches
+        states, lengths = torch.cat([states for states, _ in branches], 2), branches[0][1]
+        return [
+            (lstm(reverse(states, lengths) if backward else states)[0], lengths)
+            for backward, lstm in enumerate(self.lstms)
+        ]
+
+    def pool(self, branches: list[Branch]) -> Tensor:
+        return torch.cat([pooling(*branch) for pooling, branch in zip(self.poolings, branches, strict=True)], 1)
 
     def forward(self, ids: Tensor) -> Tensor:
+        def encode(ids: Tensor) -> Tensor:
+            return self.pool(self.branches(self.embedding(ids), (ids != 0).sum(1)))
+
         if not _runs_eagerly_on_cpu(ids):
-            return self._encode_padded(ids)
-        if self.best_windows_suffice:
+            return encode(ids)
+        if self.best_windows_suffice and self.outside().dtype == torch.float32:
             return max_pooled_convolutions(ids, self.embedding, [stack.layers[0] for stack in self.convolutions])
         # Rows of like length together: in a large batch, most of the work would go on padding.
         lengths, order = (ids != 0).sum(1).clamp(min=1).sort(stable=True)
         groups = zip(order.split(_GROUP_ROWS), lengths.split(_GROUP_ROWS), strict=True)
-        return torch.cat([self._encode_padded(ids[rows, : sizes[-1]]) for rows, sizes in groups])[order.argsort()]
+        return torch.cat([encode(ids[rows, : sizes[-1]]) for rows, sizes in groups])[order.argsort()]
 
-    def _encode_padded(self, ids: Tensor) -> Tensor:
-        vectors, lengths = self.embedding(ids), (ids != 0).sum(1)
-        outside = self.embedding(ids.new_zeros(1))[0]
-        branches = [stack(vectors, lengths, outside, bool(self.lstms)) for stack in self.convolutions]
-        branches = branches or [(vectors, lengths)]
-        if self.lstms:
-            states, lengths = torch.cat([states for states, _ in branches], 2), branches[0][1]
-            branches = [
-                (lstm(reverse(states, lengths) if backward else states)[0], lengths)
-                for backward, lstm in enumerate(self.lstms)
-            ]
-        return torch.cat([pool(*branch) for pool, branch in zip(self.poolings, branches, strict=True)], 1)
+    def outside(self) -> Tensor:
+        """The vector of id 0, (size,), without a call to the embedding that a hook would see."""
+        if isinstance(self.embedding, OneHot):
+            return self.embedding.one.new_zeros(self.embedding.embedding_dim)
+        return self.embedding.weight[0].detach()
+
+    @torch.no_grad()
+    def nearest_ids(self, vectors: Any) -> Tensor:
+        """(batch, length, size) -> (batch, length). Only the very vector of id 0 is padding."""
+        if isinstance(self.embedding, OneHot):
+            ids = vectors[:, :, 1:].argmax(2)
+        else:
+            table = self.embedding.weight[1:].float()
+            halves = table.square().sum(1) / 2
+            parts = vectors.flatten(0, 1).float().split(1024)
+            ids = torch.cat([(part @ table.T - halves).argmax(1) for part in parts]).view(vectors.shape[:2])
+        return (ids + 1) * (vectors != self.outside()).any(2)
+
+    def token_states(self, branches: list[Branch], lengths: Tensor, places: Tensor) -> Tensor:
+        """The state centred on each of `places`, (batch, n), from all branches: (batch, n, output_size)."""
+        found = []
+        for index, (states, steps) in enumerate(branches):
+            states = reverse(states, steps) if index and getattr(self, "lstms", None) else states
+            margin = (steps - (lengths + self._stride - 1) // self._stride + 1) // 2  # a wide filter overhangs the text
+            found.append(take_steps(states, (places // self._stride + margin[:, None]).clamp(0, states.shape[1] - 1)))
+        return torch.cat(found, 2)
 
 
 def _runs_eagerly_on_cpu(ids: Tensor) -> bool:
@@ -131,14 +167,14 @@ class NgramScores(nn.Module):
 
     def __init__(self, vocab_size: int, buckets: int, num_labels: int) -> None:
         super().__init__()
-        self.vocab_size, self.buckets = vocab_size, buckets
+        self.buckets = buckets
         self.register_buffer("weight", torch.zeros(vocab_size + buckets, num_labels))
         self.register_buffer("squared_norm", torch.zeros(vocab_size + buckets))
 
     def grams(self, ids: Tensor) -> Tensor:
         """(batch, length) -> (batch, 2 * length + 1): each gram's row once, and 0 in the other places."""
         first, second = F.pad(ids, (1, 0)), F.pad(ids, (0, 1))
-        pairs = (self.vocab_size + pair_bucket(first, second, self.buckets)) * (first + second > 0)
+        pairs = (len(self.weight) - self.buckets + pair_bucket(first, second, self.buckets)) * (first + second > 0)
         grams = torch.cat([ids, pairs], 1).sort(1).values
         return grams * (grams != F.pad(grams, (1, 0))[:, :-1])
 

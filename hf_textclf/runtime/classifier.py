@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -100,8 +101,18 @@ class TextClassifier:
         ranked = self.answer(texts).ranked(top_k)
         return ranked[0] if isinstance(texts, str) else ranked
 
+    def encode(self, texts: Texts) -> NDArray[np.float32]:
+        """(texts, features): what the classifier layer reads. A text without tokens gives zeros."""
+
+        def features(tokens: Tokens) -> Arrays:
+            found = self._network.features(tokens)
+            found[np.diff(tokens.offsets) == 0] = 0
+            return (found,)
+
+        return self._in_chunks(features, texts, None)[0]
+
     def answer(self, texts: Texts, cuts: CutTexts | None = None) -> Answers:
-        """What the methods above are views of."""
+        """What `predict`, `predict_proba` and a call are views of."""
         return Answers(self._label_set, *self._in_chunks(self.score_tokens, texts, cuts))
 
     def _in_chunks(self, compute: Callable[[Tokens], Arrays], texts: Texts, cuts: CutTexts | None) -> Arrays:
@@ -111,7 +122,7 @@ class TextClassifier:
         try:
             lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
         except TypeError:
-            return self._in_chunks(compute, [_as_text(text, index) for index, text in enumerate(texts)], cuts)
+            return self._in_chunks(compute, as_texts(texts), cuts)
         characters = len(texts[0]) if len(texts) == 1 else int(lengths.sum())
         if characters > MAX_TEXT_CHARACTERS and lengths.max() > MAX_TEXT_CHARACTERS:
             raise text_too_long(f"Text {lengths.argmax() + 1}", int(lengths.max()))
@@ -152,6 +163,14 @@ class TextClassifier:
 
         return explain_tokens(text, *self.tokenizer.locate(text, self.max_length), log_odds)
 
+    def save_pretrained(self, folder: StrPath) -> None:
+        """Save the model as training does: whole or not at all, and over nothing but an earlier model."""
+        from ..hub.card import card_files
+        from ..storage.output_folder import claim, install
+
+        with claim(path := Path(folder).expanduser()):
+            install(self.checkpoint, card_files(self.checkpoint), path)
+
     def push_to_hub(self, repo_id: str, **options: Any) -> str:
         """Upload the model, privately unless `public=True`. Takes the options of `hf_textclf.push`."""
         from ..hub.pushing import push
@@ -174,6 +193,10 @@ class TextClassifier:
 
 def as_classifier(model: "TextClassifier | StrPath") -> TextClassifier:
     return model if isinstance(model, TextClassifier) else TextClassifier.from_pretrained(model)
+
+
+def as_texts(texts: Any) -> list[str]:
+    return [_as_text(text, index) for index, text in enumerate(_as_list(texts))]
 
 
 def _as_list(texts: Any) -> list[Any]:

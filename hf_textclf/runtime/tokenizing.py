@@ -92,11 +92,13 @@ class TextTokenizer:
         """One text's ids, and where each token lies in the text as it was given."""
         prepared = self._prepare(text)
         encoding = self.reference.encode(prepared)
-        spans = encoding.offsets[:max_length]
+        ids = encoding.ids
+        kept = [index for index, token in enumerate(ids) if token][:max_length]
+        spans = list(map(encoding.offsets.__getitem__, kept))
         if self.mecab:
             origins = _origins(prepared, text)
             spans = [(origins[start], origins[end - 1] + 1) for start, end in spans]
-        return encoding.ids[:max_length], [(start, _past_marks(text, end)) for start, end in spans]
+        return [ids[index] for index in kept], [(start, _past_marks(text, end)) for start, end in spans]
 
     def _prepare(self, text: str) -> str:
         text = well_formed(text)
@@ -104,7 +106,8 @@ class TextTokenizer:
 
     def _reference_ids(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
         prepared = [self._prepare(text) for text in texts]
-        return [found.ids[:max_length] for found in self.reference.encode_batch_fast(prepared)]
+        rows = (found.ids for found in self.reference.encode_batch_fast(prepared))
+        return [list(filter(None, ids))[:max_length] for ids in rows]  # the model skips id 0, whatever it stands for
 
 
 def require_mecab() -> None:

@@ -1,5 +1,6 @@
 """Networks that have no kernel run through their torch class."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,15 @@ class TorchNetwork:
     def __init__(self, model: Any) -> None:
         self._model = model
 
-    @torch.no_grad()
     def logits(self, tokens: Tokens) -> NDArray[np.float32]:
-        logits = np.empty((len(tokens.offsets) - 1, self._model.config.num_labels), dtype=np.float32)
+        return self._rows(lambda ids: self._model(ids).logits, tokens, self._model.classifier.out_features)
+
+    def features(self, tokens: Tokens) -> NDArray[np.float32]:
+        return self._rows(lambda ids: self._model.features(ids)[0], tokens, self._model.classifier.in_features)
+
+    @torch.no_grad()
+    def _rows(self, compute: Callable[[Any], Any], tokens: Tokens, width: int) -> NDArray[np.float32]:
+        found = np.empty((len(tokens.offsets) - 1, width), dtype=np.float32)
         for rows, ids in tokens.padded_batches():
-            logits[rows] = self._model(torch.from_numpy(ids).to(self._model.device)).logits.float().cpu().numpy()
-        return logits
+            found[rows] = compute(torch.from_numpy(ids).to(self._model.device)).float().cpu().numpy()
+        return found

@@ -120,6 +120,10 @@ class Labels:
         """Never unsure."""
         return np.asarray(probabilities.argmax(axis=1))
 
+    def as_given(self, probabilities: Floats, classes: NDArray[Any]) -> NDArray[Any]:
+        """Predictions as scikit-learn has them, where `classes` are the caller's own values for the labels."""
+        return classes[self.predictions(probabilities)]
+
     def answers(self, probabilities: Floats, best: NDArray[np.int64]) -> list[Any]:
         return self.named(best)
 
@@ -255,6 +259,9 @@ class Tags(Labels):
 
     def predictions(self, probabilities: Floats) -> Targets:
         return np.asarray(probabilities >= np.array(self.cutoffs or 0.5, dtype=np.float32))
+
+    def as_given(self, probabilities: Floats, classes: NDArray[Any]) -> NDArray[Any]:
+        return self.predictions(probabilities).astype(np.int64)
 
     def answers(self, probabilities: Floats, best: NDArray[np.int64]) -> list[Any]:
         answers: list[list[str]] = [[] for _ in best]

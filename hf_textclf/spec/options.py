@@ -21,9 +21,9 @@ ARCHITECTURES = {name.removeprefix("text-"): network for name, network in NETWOR
 _SHARE = (0.0, 0.999)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
-    """A default of None is settled from the data."""
+    """The options of the recipe. A default of None is settled from the data."""
 
     # fmt: off
     architecture: str = option("cnn", "model", "the network", choices=tuple(ARCHITECTURES))
@@ -105,6 +105,12 @@ class TrainingOptions:
         ):
             if conflict:
                 raise TextClfError(reason)
+
+    def changed(self) -> dict[str, Any]:
+        """Those that are not at their default."""
+        return {
+            part.name: getattr(self, part.name) for part in fields(self) if getattr(self, part.name) != part.default
+        }
 
     def without_paths(self) -> "TrainingOptions":
         """As they may be published."""

@@ -23,7 +23,7 @@ class Layout:
             raise TypeError("a name is not a string")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """What to read, where the data alone does not settle it."""
 

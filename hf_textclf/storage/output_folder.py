@@ -18,7 +18,7 @@ from .checkpoint import CARD, CONFIG, INCOMING, REPORT, Checkpoint, model_file
 from .saving import MODEL_FILES, model_files
 from .seen_rows import SEEN_ROWS
 
-WORK = ".training"
+WORK, _STAGING = ".training", ".saving"
 _TORCH_WRITE_FAILURE = re.compile("inline_container|iostream error|file write failed")  # it raises no OSError
 
 
@@ -26,7 +26,7 @@ _TORCH_WRITE_FAILURE = re.compile("inline_container|iostream error|file write fa
 def claim(folder: Path) -> Iterator[None]:
     """Hold `folder` for one run, after checking that saving will replace nothing but a model of ours."""
     if folder.exists() and not folder.is_dir():
-        raise TextClfError(f"{folder} is a file. Give a folder as --output-dir.")
+        raise TextClfError(f"{folder} is a file. Give a folder to save the model in.")
     created = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / ".training.lock"
@@ -41,7 +41,7 @@ def claim(folder: Path) -> Iterator[None]:
                 if not _holds_model(folder) and (taken := [name for name in MODEL_FILES if (folder / name).exists()]):
                     raise TextClfError(
                         f"{folder} holds {listed(taken)}, but no hf-textclf model. Saving would overwrite them: "
-                        "choose another --output-dir."
+                        "choose another folder."
                     )
                 yield
             finally:
@@ -79,7 +79,6 @@ def workspace(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[Path]
     except (OSError, SafetensorError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not _TORCH_WRITE_FAILURE.search(str(error)):
             raise
-        shutil.rmtree(work / "model", ignore_errors=True)
         raise TextClfError(
             f"Writing failed ({first_line(error)}). Any earlier model in {folder} is unchanged. Check the "
             "free space there and in the temporary folder, then repeat the command with --resume."
@@ -89,15 +88,18 @@ def workspace(folder: Path, fingerprint: str, *, resume: bool) -> Iterator[Path]
 
 def install(checkpoint: Checkpoint, card_files: dict[str, bytes], folder: Path) -> None:
     """Save the model. One rename commits it; until its files have all moved, `model_file` finds them."""
-    staging = folder / WORK / "model"
-    shutil.rmtree(staging, ignore_errors=True)
-    staging.mkdir(parents=True)
+    staging = folder / _STAGING
     files = model_files(checkpoint, card_files) | {SEEN_ROWS: checkpoint.seen.to_bytes(checkpoint.tensors)}
-    for name, content in files.items():
-        (staging / name).write_bytes(content)
-        flush_to_disk(staging / name)
-    _keep_edited_card(folder)
-    staging.rename(folder / INCOMING)
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        staging.mkdir(parents=True)
+        for name, content in files.items():
+            (staging / name).write_bytes(content)
+            flush_to_disk(staging / name)
+        _keep_edited_card(folder)
+        staging.rename(folder / INCOMING)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
     for name in set(MODEL_FILES) - set(files):
         (folder / name).unlink(missing_ok=True)
     _move_into_place(folder)

@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 
 from ..spec.labels import are_equal
 from ..spec.options import TrainingOptions, resolve_options
+from ..spec.read_options import ReadOptions
 from ..support.files import StrPath, refuse_to_overwrite
+from ..support.keywords import take
 from ..support.log import progress
 from ..tables.examples import Examples
 from ..tables.sources import Source, paths_of
 from ..tables.splits import fold_numbers
 from ..tables.writing import check_output_path, write_table
 from .comparing import trial
-from .loading import load_test_examples, load_training_examples, split_options
+from .loading import load_test_examples, load_training_examples
 
 _FOLDS = 3
 _RARE_ROWS, _RARE_SHARE_OF_MEAN = 10, 0.1
@@ -31,8 +33,8 @@ def audit(data: Source, *, test: Source = None, output: StrPath | None = None, *
     if output is not None:
         check_output_path(output)
         refuse_to_overwrite(output, [*paths_of(data), *paths_of(test)])
-    reading, given = split_options(options)
-    chosen = resolve_options({"min_rows": 2} | given)  # no model is saved, so rare words can do no harm
+    reading = take(ReadOptions, options)
+    chosen = resolve_options(options)
     rows = load_training_examples(data, reading)
     test_rows = load_test_examples(data, test, reading, rows)
     texts, counts = rows.texts(), rows.counts()

@@ -16,15 +16,17 @@ from ..evaluation.metrics import predictions_from, probabilities_of, score_predi
 from ..runtime.classifier import TextClassifier
 from ..spec.errors import TextClfError
 from ..spec.options import TrainingOptions, resolve_options
+from ..spec.read_options import ReadOptions
 from ..storage.saving import CODE_FILES
 from ..support.files import StrPath
+from ..support.keywords import take
 from ..support.log import logger, silenced
 from ..tables.examples import Examples
 from ..tables.sources import Source
 from ..tables.splits import fold_numbers, hold_out
 from ..training.fitting import Fitted, Job, fit
 from ..training.trainer import Watchers
-from .loading import load_training_examples, load_unseen_test_examples, split_options
+from .loading import load_training_examples, load_unseen_test_examples
 
 Result = dict[str, Any]
 
@@ -59,15 +61,15 @@ def compare(
         raise TextClfError("Give either --test or --folds.")
     if chart is not None:
         charts.check_chart_path(chart)
-    reading, shared = split_options(options)
+    reading = take(ReadOptions, options)
     named = {name: {"preset": None if name == "default" else name} for name in presets} | dict(variants or {})
     if study == "widths":
         base = next(iter(named.values()), {"preset": "rating-cnn"})
         named = {"widths " + "+".join(map(str, widths)): {**base, "kernel_sizes": widths} for widths in _STUDIED_WIDTHS}
     named = named or {"default": {}}
-    first_seed = shared.pop("seed", None) or 0
+    first_seed = options.pop("seed", None) or 0
     for own in named.values():
-        resolve_options({**shared, **own})  # a bad option should not wait for its turn
+        resolve_options({**options, **own})  # a bad option should not wait for its turn
     examples = load_training_examples(data, reading)
     test_rows = None if test is None else load_unseen_test_examples(data, test, reading, examples)
 
@@ -79,7 +81,7 @@ def compare(
                     continue
                 training = whole if share == 1 else whole.select(hold_out(whole, share, seed))
                 for name, own in named.items():
-                    run = _run(training, scored, resolve_options({**shared, "seed": seed, **own}))
+                    run = _run(training, scored, resolve_options({**options, "seed": seed, **own}))
                     runs.setdefault((name, share), []).append(run)
                     logger.info(
                         f"{name}: accuracy {run['accuracy']:.3f} from {len(training):,} rows in {run['seconds']:.0f} s"

@@ -1,7 +1,6 @@
 """The rows that a training run reads."""
 
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,14 +14,6 @@ from ..tables.examples import Examples, NoLabelledRowsError, load_examples, load
 from ..tables.sources import Source, splits_of
 
 _MOST_UNLABELLED = 500_000
-
-
-def split_options(options: dict[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:
-    """Keywords for reading the data, and the rest."""
-    names = {field.name for field in fields(ReadOptions)}
-    return ReadOptions(**{k: v for k, v in options.items() if k in names}), {
-        k: v for k, v in options.items() if k not in names
-    }
 
 
 def load_training_examples(data: Source, reading: ReadOptions, known: Labels | None = None) -> Examples:
@@ -63,6 +54,11 @@ def load_unseen_test_examples(
             raise
         logger.warning("The test split only repeats training rows, so validation rows are scored instead.")
         return None
+
+
+def load_validation_examples(source: Source, reading: ReadOptions, examples: Examples, earlier: SeenRows) -> Examples:
+    rows = load_examples(source, _beside(examples, reading), known=examples.labels, default_split="validation")
+    return unseen_part(rows, np.isin(rows.groups, (SeenRows(examples.groups) | earlier).groups))
 
 
 def _beside(examples: Examples, reading: ReadOptions) -> ReadOptions:

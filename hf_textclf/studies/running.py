@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..evaluation.seen_rows import are_seen
 from ..hub.card import card_files
@@ -14,17 +16,19 @@ from ..runtime.classifier import TextClassifier, as_classifier
 from ..spec import score_tables
 from ..spec.errors import TextClfError
 from ..spec.options import ARCHITECTURES, TrainingOptions, flag, resolve_options
+from ..spec.read_options import ReadOptions
 from ..storage import output_folder
 from ..storage.seen_rows import SeenRows
 from ..support.files import StrPath
+from ..support.keywords import called_like, take
 from ..support.log import logger, results, silenced
 from ..tables.examples import Examples
 from ..tables.sources import Source, is_hub_id
 from ..tables.splits import hold_out
 from ..training.continuing import hold_out_unseen
 from ..training.fitting import Job, fit
-from ..training.trainer import is_writer, wait_for_writer
-from .loading import load_training_examples, load_unlabelled_texts, load_unseen_test_examples, split_options
+from ..training.trainer import Watchers, is_writer, wait_for_writer
+from .loading import load_training_examples, load_unlabelled_texts, load_unseen_test_examples, load_validation_examples
 from .reporting import training_report
 
 # What a saved model has settled, when training goes on from it.
@@ -32,51 +36,76 @@ _SETTLED = {field.name for field in fields(TrainingOptions) if field.metadata["g
 _SETTLED = _SETTLED - {"min_rows", "max_length"} | {"architecture", "preset", "embeddings", "dropout", "token_dropout"}
 
 
-def train(
-    data: Source,
-    output_dir: StrPath,
-    *,
-    test: Source = None,
-    unlabelled: Source = None,
-    from_model: TextClassifier | StrPath | None = None,
-    resume: bool = False,
-    examples: Sequence[str] = (),
-    push_to_hub: str | None = None,
-    public: bool = False,
-    **options: Any,
-) -> TextClassifier:
-    """Train a classifier, save it in `output_dir` and return it.
+@dataclass(frozen=True, kw_only=True)
+class _RunOptions:
+    """What `train` takes beyond the options of reading and of the recipe."""
 
-    `data`, `test` and `unlabelled` are each a path, a Hub dataset id, a `Dataset` or a DataFrame. `options` are the
-    fields of `TrainingOptions` and `ReadOptions`: the command's options, with underscores. `examples` are texts for
-    the model card and the demo. The scores and the history are in the returned classifier's `report`.
+    validation: Source = None
+    test: Source = None
+    unlabelled: Source = None
+    from_model: TextClassifier | StrPath | None = None
+    resume: bool = False
+    examples: Sequence[str] = ()
+    push_to_hub: str | None = None
+    public: bool = False
+    callbacks: Sequence[Any] = ()
+    report_to: str | Sequence[str] = ()
+    options: TrainingOptions | None = None
+
+
+@dataclass(frozen=True)
+class _TrainCall(ReadOptions, TrainingOptions, _RunOptions):
+    data: Source
+    output_dir: StrPath
+
+
+@called_like(_TrainCall)
+def train(data: Source, output_dir: StrPath, **keywords: Any) -> TextClassifier:
+    """Train a classifier, save it in `output_dir` and return it. The scores and the history are in its `report`.
+
+    `data`, `validation`, `test` and `unlabelled` are each a path, a Hub dataset id, a `Dataset` or a DataFrame.
+    `examples` are texts for the model card and the demo. `callbacks` and `report_to` are as for `Trainer`. The other
+    keywords are the command's options, with underscores; they override those in `options`.
     """
-    reading, given = split_options(options)
-    start = None if from_model is None else as_classifier(from_model)
-    chosen = resolve_options(given) if start is None else _continued_options(start, given)
-    if unlabelled is not None and not chosen.teacher:
+    run, reading = take(_RunOptions, keywords), take(ReadOptions, keywords)
+    given = (run.options.changed() if run.options else {}) | keywords
+    start = None if run.from_model is None else as_classifier(run.from_model)
+    options = resolve_options(given) if start is None else _continued_options(start, given)
+    if run.unlabelled is not None and not options.teacher:
         raise TextClfError("--unlabelled needs a --teacher to label the texts.")
-    if push_to_hub:
-        check_destination(push_to_hub, public=public)
+    if run.push_to_hub:
+        check_destination(run.push_to_hub, public=run.public)
     folder = Path(output_dir).expanduser()
     with output_folder.claim(folder) if is_writer() else silenced():
-        earlier = start.checkpoint if start else None
-        reading = replace(reading, earlier=earlier.report.layout) if earlier else reading
-        rows = load_training_examples(data, reading, earlier.labels if earlier else None)
-        test_rows = load_unseen_test_examples(data, test, reading, rows, earlier.seen if earlier else None)
-        job = _job(rows, chosen.for_rows(len(rows)), start, has_test=test_rows is not None)
-        if unlabelled is not None:
-            job = replace(job, unlabelled=load_unlabelled_texts(unlabelled, reading, rows, test_rows))
-        classifier = train_and_save(job, test_rows, folder, data, resume=resume, examples=list(examples))
-    if push_to_hub and is_writer():
-        logger.info(f"Pushed to {classifier.push_to_hub(push_to_hub, public=public)}")
+        job, test_rows = _prepare(data, run, reading, options, start)
+        job = replace(job, watchers=Watchers(None, run.callbacks, run.report_to, folder / "runs"))
+        classifier = train_and_save(job, test_rows, folder, data, resume=run.resume, examples=list(run.examples))
+    if run.push_to_hub and is_writer():
+        logger.info(f"Pushed to {classifier.push_to_hub(run.push_to_hub, public=run.public)}")
     return classifier
 
 
-def _job(rows: Examples, options: TrainingOptions, start: TextClassifier | None, *, has_test: bool) -> Job:
-    if start and (seen := are_seen(rows, start.checkpoint.seen)).any():
-        return Job(rows, hold_out_unseen(rows, ~seen, options, has_test=has_test), options, start, ~seen)
-    return Job(rows, hold_out(rows, options.validation_share or 0, options.seed), options, start)
+def _prepare(
+    data: Source, run: _RunOptions, reading: ReadOptions, options: TrainingOptions, start: TextClassifier | None
+) -> tuple[Job, Examples | None]:
+    """The job, and the test rows if there are any."""
+    seen = start.checkpoint.seen if start else SeenRows()
+    reading = replace(reading, earlier=start.checkpoint.report.layout) if start else reading
+    rows = load_training_examples(data, reading, start.checkpoint.labels if start else None)
+    count, unseen = len(rows), ~are_seen(rows, seen)
+    if run.validation is not None:  # rows that the user set aside are learned only if the user says so
+        rows = rows.followed_by(load_validation_examples(run.validation, reading, rows, seen))
+        options = replace(options, refit=bool(options.refit))
+    test_rows, options = load_unseen_test_examples(data, run.test, reading, rows, seen), options.for_rows(count)
+    if run.validation is not None:
+        job = Job(rows, np.arange(len(rows)) >= count, options, start, keeps_validation_apart=not options.refit)
+    elif unseen.all():
+        job = Job(rows, hold_out(rows, options.validation_share or 0, options.seed), options, start)
+    else:
+        job = Job(rows, hold_out_unseen(rows, unseen, options, has_test=test_rows is not None), options, start, unseen)
+    if run.unlabelled is not None:
+        job = replace(job, unlabelled=load_unlabelled_texts(run.unlabelled, reading, rows, test_rows))
+    return job, test_rows
 
 
 def train_and_save(
@@ -92,7 +121,8 @@ def train_and_save(
         if not is_writer():
             return TextClassifier(fitted.checkpoint)
         report = replace(training_report(job, fitted, test_rows), dataset=data if is_hub_id(data) else None, **recorded)
-        seen = SeenRows(job.examples.groups) | (earlier.seen if earlier else SeenRows())
+        learned = job.examples.select(~job.held_out) if job.keeps_validation_apart else job.examples
+        seen = SeenRows(learned.groups) | (earlier.seen if earlier else SeenRows())
         checkpoint = replace(fitted.checkpoint, report=report, seen=seen)
         output_folder.install(checkpoint, card_files(checkpoint), folder)
     logger.info(f"Saved to {folder}.\n")

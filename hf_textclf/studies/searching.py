@@ -12,16 +12,18 @@ from typing import Any
 
 from ..runtime.classifier import TextClassifier
 from ..spec.errors import TextClfError
-from ..spec.options import flag, resolve_options
+from ..spec.options import ARCHITECTURES, flag, resolve_options
+from ..spec.read_options import ReadOptions
 from ..storage import output_folder
 from ..support.files import StrPath, write_text
+from ..support.keywords import take
 from ..support.log import logger
 from ..tables.sources import Source
 from ..tables.splits import hold_out
 from ..training.fitting import Job
 from ..training.trainer import OutOfTime
 from .comparing import trial
-from .loading import load_training_examples, load_unseen_test_examples, split_options
+from .loading import load_training_examples, load_unseen_test_examples
 from .running import fingerprint, train_and_save
 
 Trial = dict[str, Any]
@@ -48,11 +50,11 @@ def search(
     interruption. `options` are those of `train`.
     """
     started, budget = time.monotonic(), _seconds(time_budget)
-    reading, given = split_options(options)
-    if searched := [name for name in (*_FIRST, "embedding_size") if given.get(name) is not None]:
+    reading = take(ReadOptions, options)
+    if searched := [name for name in (*_FIRST, "embedding_size") if options.get(name) is not None]:
         raise TextClfError(f"{flag(searched[0])} is what the search chooses. Leave it out, or use train.")
-    base = resolve_options(given)
-    if base.architecture == "lstm" or base.one_hot:
+    base = resolve_options(options)
+    if "kernel_sizes" not in ARCHITECTURES[base.architecture].own_fields() or base.one_hot:
         raise TextClfError("The search is over convolutions and embeddings. For other models, use compare.")
     folder = Path(output_dir).expanduser()
     with output_folder.claim(folder):

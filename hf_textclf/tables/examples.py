@@ -3,8 +3,9 @@
 import hashlib
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,25 @@ class Examples:
     layout: Layout
     are_word_indexes: bool = False  # numbers that stand for words, and identify nobody
 
+    @classmethod
+    def of(cls, batches: Iterable[list[str]], targets: Targets, labels: Labels) -> "Examples":
+        """From texts that need no reading."""
+        groups = array("Q")
+
+        def stored() -> Iterator[pa.RecordBatch]:
+            for texts in batches:
+                groups.extend(map(text_group, texts))
+                yield _text_batch(texts)
+
+        store, positions = ArrowStore(stored()), np.arange(len(targets))
+        return cls(store, positions, targets, positions + 1, np.array(groups), labels, Layout())
+
+    def followed_by(self, other: "Examples") -> "Examples":
+        """`other` was read with these labels as `known`, and may have added some."""
+        targets = np.concatenate([other.labels.adopt(self.targets), other.targets])
+        joined = Examples.of(chain(self.batches(), other.batches()), targets, other.labels)
+        return replace(joined, layout=self.layout, are_word_indexes=self.are_word_indexes)
+
     def __len__(self) -> int:
         return len(self.positions)
 
@@ -78,6 +98,10 @@ class Examples:
     def counts(self) -> NDArray[np.int64]:
         """Rows for each label."""
         return self.labels.counts(self.targets)
+
+
+def _text_batch(texts: list[str]) -> pa.RecordBatch:
+    return pa.record_batch({"text": pa.array(map(well_formed, texts), pa.string())})
 
 
 def text_group(text: str) -> int:
@@ -146,7 +170,7 @@ def _read_rows(
                 cells.append(_COLUMN_NAMES if is_names else cell_ids.setdefault(label_of(row), len(cell_ids)))
                 groups.append(group)
             numbers.extend(batch_numbers)
-            yield pa.record_batch({"text": pa.array(map(well_formed, texts), pa.string())})
+            yield _text_batch(texts)
 
     return ArrowStore(batches()), [*cell_ids, ""], np.array(cells), np.array(numbers), np.array(groups)
 

@@ -40,6 +40,7 @@ class Job:
     options: TrainingOptions  # from `for_rows`
     start: TextClassifier | None = None
     unseen: NDArray[np.bool_] | None = None  # the rows that `start` was not trained on, if not all
+    keeps_validation_apart: bool = False  # they are the user's own, and may be scored on again
     unlabelled: Sequence[str] = ()
     watchers: Watchers = field(default_factory=Watchers)
 

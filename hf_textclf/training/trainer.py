@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -13,9 +13,11 @@ import safetensors.torch
 import torch
 from torch.utils.data import DataLoader
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers.integrations import TensorBoardCallback, get_reporting_integration_callbacks
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from ..spec import score_tables
+from ..spec.errors import TextClfError, first_line
 from ..spec.labels import Labels
 from ..spec.options import TrainingOptions
 from ..spec.report import Epoch
@@ -46,6 +48,19 @@ class Watchers:
     """Who may follow a run, or stop it."""
 
     deadline: float | None = None
+    callbacks: Sequence[Any] = ()
+    report_to: str | Sequence[str] = ()
+    log_folder: Path | None = None  # for TensorBoard, whose default lies among the checkpoints and goes with them
+
+    def integrations(self) -> list[Any]:
+        try:
+            made = [kind() for kind in get_reporting_integration_callbacks(self.report_to or [])]
+        except (ValueError, RuntimeError, ImportError) as error:
+            raise TextClfError(f"Cannot report to {self.report_to}: {first_line(error)}") from error
+        for callback in made:
+            if isinstance(callback, TensorBoardCallback) and callback.logging_dir is None and self.log_folder:
+                callback.logging_dir = str(self.log_folder / time.strftime("%Y-%m-%d_%H-%M-%S"))
+        return made
 
 
 def world_size() -> int:
@@ -93,11 +108,11 @@ class LeanTrainer(Trainer):
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
-        outputs = model(**inputs)
+        outputs = model(**inputs)  # under DataParallel, with a loss for each GPU
         if model.training:
             right = self._labels.hits(outputs.logits, inputs["labels"])
             self._right, self._seen = self._right + right.sum(), self._seen + len(right)
-        return (outputs.loss, outputs) if return_outputs else outputs.loss
+        return (outputs.loss.mean(), outputs) if return_outputs else outputs.loss.mean()
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:
@@ -138,12 +153,13 @@ def uses_gpu(options: TrainingOptions) -> bool:
 
 
 def training_arguments(folder: Path, options: TrainingOptions, **settings: Any) -> TrainingArguments:
-    """What every run of ours shares. Under torchrun the batch is divided, so that the recipe stays the same."""
+    """What every run of ours shares. The batch is divided among processes or GPUs, so the recipe stays the same."""
     on_cpu = not uses_gpu(options)
+    shares = world_size() if on_cpu or world_size() > 1 else torch.cuda.device_count()  # DataParallel takes every GPU
     return TrainingArguments(
         output_dir=str(folder),
         seed=options.seed,
-        per_device_train_batch_size=max(1, settings.pop("batch_size") // world_size()),
+        per_device_train_batch_size=max(1, settings.pop("batch_size") // shares),
         use_cpu=on_cpu,
         # Without gloo named, CPU processes each train alone.
         ddp_backend="gloo" if on_cpu and world_size() > 1 else None,
@@ -208,7 +224,7 @@ def run_trainer(
         train_dataset=rows,
         eval_dataset=validation and validation[0],
         compute_metrics=validation and (lambda outcome: validation[1](outcome.predictions)),
-        callbacks=callbacks,
+        callbacks=[*callbacks, *watchers.integrations(), *watchers.callbacks],
         optimizer_name=options.optimizer,
         labels=labels,
     )

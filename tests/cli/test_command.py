@@ -18,7 +18,8 @@ def test_training_prints_results_on_stdout_and_no_library_noise(tmp_path):
 
 def test_help_needs_no_heavy_import():
     script = without("numpy", "torch", "numba") + "from hf_textclf.cli.main import main; main(['train', '--help'])"
-    assert "--output-dir" in python("-c", script).stdout
+    first = python("-c", script).stdout.partition("options:")[2].partition("\n\n")[0]
+    assert ("--output-dir" in first, "--text-column" in first, first.count("\n  --") < 10) == (True, True, True)
     for parser in _parsers()[1].values():
         assert all(action.help for action in parser._actions)
         parser.format_help()

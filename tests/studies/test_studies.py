@@ -94,8 +94,8 @@ def test_search_keeps_to_its_budget_and_its_limit(tmp_path):
 
 def test_audit_finds_what_was_planted(tmp_path):
     rows = sample("ja")
-    flipped = rows.index[(rows.label == "解約") & rows.text.str.contains("解約")][:4]
-    rows.loc[flipped, "label"] = ["配送", "不具合", "返品", "アカウント"]
+    flipped = np.arange(10, 360, 20)
+    rows.loc[flipped, "label"] = [{"解約": "配送"}.get(label, "解約") for label in rows.label[flipped]]
     extra = pd.DataFrame(
         {"text": [rows.text[0] + " ", rows.text[1], "ひとつだけ"], "label": [rows.label[0], "その他", "その他"]}
     )
@@ -105,7 +105,9 @@ def test_audit_finds_what_was_planted(tmp_path):
     assert [entry["rows"] for entry in found["duplicates"]] == [[1, 361]]
     assert [entry["rows"] for entry in found["conflicts"]] == [[2, 362]]
     assert (found["rare_classes"], found["test_rows_in_training"]) == (["その他"], [1, 2])
-    assert np.isin(flipped + 1, pd.read_excel(tmp_path / "suspects.xlsx", engine="openpyxl").row[:25]).sum() >= 3
+    assert (
+        np.isin(flipped + 1, pd.read_excel(tmp_path / "suspects.xlsx", engine="openpyxl").row[:36]).sum() >= 7
+    )  # by chance, 2
 
 
 @needs_corpora

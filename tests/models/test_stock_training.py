@@ -1,15 +1,17 @@
-"""The classes behave as transformers models do."""
+"""The classes under a stock `Trainer` and `pipeline`."""
 
 import datasets
 import numpy as np
 import pytest
 import torch
-from support import ODD_TEXTS, pipeline_probabilities, python, sample, without
+from support import ODD_TEXTS, pipeline_probabilities, sample
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import (
     AutoConfig,
     AutoModelForSequenceClassification,
     AutoTokenizer,
     DataCollatorWithPadding,
+    PreTrainedTokenizerFast,
     Trainer,
     TrainingArguments,
 )
@@ -56,24 +58,15 @@ def test_pipeline_gives_tags_their_own_probabilities(tagger):
     )
 
 
-def test_loads_as_remote_code_without_the_package(router, tmp_path):
-    mecab = hf_textclf.train(
-        sample("ja"),
-        tmp_path / "mecab",
-        tokens="mecab",
-        architecture="cnn-lstm",
-        with_characters=True,
-        embeddings="none",
-        epochs=1,
-    )
-    script = without("hf_textclf") + (
-        "from transformers import pipeline\n"
-        "for folder in sys.argv[1:]:\n"
-        "    print(pipeline('text-classification', folder, trust_remote_code=True)('請求書が届きません')[0]['score'])"
-    )
-    scores = python("-c", script, router.folder, mecab.folder, env={"HF_HOME": str(tmp_path)}).stdout.split()
-    expected = [model("請求書が届きません")[0]["score"] for model in (router, mecab)]
-    assert list(map(float, scores)) == pytest.approx(expected, abs=0.002)
+def test_a_tokenizer_whose_id_0_is_no_padding_is_served_alike(tmp_path):
+    backend = Tokenizer(models.WordLevel({"<s>": 0, "<pad>": 1, "<unk>": 2, "where": 3}, "<unk>"))
+    backend.pre_tokenizer = pre_tokenizers.Whitespace()
+    backend.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
+    PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="<pad>").save_pretrained(tmp_path)
+    hf_textclf.TextLstmForSequenceClassification(hf_textclf.TextLstmConfig(vocab_size=4)).save_pretrained(tmp_path)
+    model, texts = TextClassifier.from_pretrained(tmp_path), ["where is it", "where", ""]
+    expected = pipeline_probabilities(tmp_path, texts, model.labels, batch_size=3)
+    np.testing.assert_allclose(model.predict_proba(texts), expected, atol=1e-4)
 
 
 def test_another_models_tokenizer_gives_the_same_answers_everywhere(encoder, tmp_path):
