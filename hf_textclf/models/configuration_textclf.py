@@ -42,8 +42,8 @@ class TextClassifierConfig(PretrainedConfig, Network):
         }
         own = {name: kwargs.pop(name, default) for name, default in (own | _FITTED_TO_LABELS).items()}
         problem_type, label_kind = kwargs.pop("problem_type", None), kwargs.pop("label_kind", "single")
-        # `from_pretrained` passes a new number of labels beside the saved names.
-        new_count = kwargs.pop("num_labels", None) if kwargs.get("id2label") or problem_type else None
+        # `from_pretrained` passes a new number of labels beside the saved settings.
+        new_count = kwargs.pop("num_labels", None) if kwargs.get("id2label") or "auto_map" in kwargs else None
         super().__init__(**kwargs)
         vars(self).update(own, label_kind=label_kind_of(problem_type, label_kind), problem_type=problem_type)
         self.auto_map = self.auto_classes() | kwargs.get("auto_map", {})

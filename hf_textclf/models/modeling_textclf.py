@@ -58,7 +58,7 @@ class TextModel(PreTrainedModel):
 
         if isinstance(module, nn.Embedding) and is_fresh(module.weight):
             module.weight.copy_(torch.randn_like(module.weight) / 4)[0] = 0
-        elif isinstance(module, nn.Linear | nn.Conv1d | nn.LSTM):
+        elif isinstance(module, nn.Linear | nn.Conv1d | nn.RNNBase):
             module.reset_parameters()
         if isinstance(module, nn.LSTM) and is_fresh(bias := module.get_parameter("bias_hh_l0")):
             bias.zero_().view(4, -1)[1] = 1  # start by remembering: the forget gate is the second of four

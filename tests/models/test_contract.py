@@ -207,6 +207,12 @@ def test_data_parallel(model, batch):
     torch.testing.assert_close(torch.cat([part.hidden_states[1] for part in parts]), whole.hidden_states[1])
 
 
+def test_a_new_config_keeps_what_it_is_given():
+    given = {"problem_type": "multi_label_classification", "num_labels": 3, "cutoffs": [0.1, 0.2, 0.3]}
+    config = AutoConfig.for_model("text-lstm", **given)
+    assert {name: getattr(config, name) for name in given} == given
+
+
 def test_labels_settle_an_open_problem_type():
     for labels, expected in ((torch.tensor([1]), "single"), (torch.tensor([[1.0, 1.0]]), "multi")):
         model = AutoModelForSequenceClassification.from_config(AutoConfig.for_model("text-cnn", vocab_size=9))

@@ -27,6 +27,7 @@ def test_released_models_predict_as_they_did(folder):
     """Never regenerate these: a change of format adds a folder beside them."""
     expected, model = json.loads((folder / "expected.json").read_text("utf-8")), TextClassifier.from_pretrained(folder)
     assert hf_textclf.TextCnnConfig  # registers today's classes, which are the ones under test
+    assert bool(model.report) == (folder / "training_report.json").exists()
     assert model.predict(expected["texts"]) == expected["labels"]
     np.testing.assert_allclose(model.predict_proba(expected["texts"]), expected["probabilities"], atol=2e-4)
     np.testing.assert_allclose(

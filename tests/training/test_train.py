@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from support import QUICK, ROOT, SAMPLES, python, sample
 
 from hf_textclf import TextClassifier, TextClfError, train
@@ -176,6 +177,25 @@ def test_continuing_adds_classes_and_words_and_keeps_the_old(options, tmp_path):
     assert accuracy(new, new_rows[45:]) > 0.5
     with pytest.raises(TextClfError, match="cannot change with --from"):
         train(rows, tmp_path, from_model=new, num_filters=3)
+
+
+def test_training_under_data_parallel(tmp_path, monkeypatch):
+    class TwoDevices(torch.nn.DataParallel):
+        """Splits a batch and gathers the outputs, as with two GPUs."""
+
+        def forward(self, **inputs):
+            halves = zip(*(tensor.chunk(2) for tensor in inputs.values()), strict=True)
+            outputs = [self.module(**dict(zip(inputs, half, strict=True))) for half in halves]
+            calls.append(len(outputs))
+            return type(outputs[0])(
+                **{name: torch.cat([torch.atleast_1d(found[name]) for found in outputs]) for name in outputs[0]}
+            )
+
+    calls = []
+    monkeypatch.setattr(torch.nn, "DataParallel", TwoDevices)
+    monkeypatch.setattr("transformers.TrainingArguments.n_gpu", 2)
+    assert train(sample("en"), tmp_path, **QUICK | {"epochs": 4}).report["scores"]["accuracy"] > 0.5
+    assert 2 in calls
 
 
 def test_the_teacher_never_sees_held_out_rows(encoder, tmp_path, monkeypatch):
