@@ -224,7 +224,7 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
         "push", "MODEL REPO_ID", "upload a model to the Hub", model="a model folder", repo_id="such as me/router"
     )
     add("--space", action="store_true", help="also create a demo Space of the same id")
-    add("--license", metavar="ID", help="for the card, such as apache-2.0 (default: the pretrained table's)")
+    add("--license", metavar="ID", help="for the card, such as apache-2.0 (default: the pretrained vectors')")
     publishes(add)
 
     add = verb("demo", "[MODEL ...]", "try models in the browser")

@@ -29,7 +29,7 @@ def card_files(checkpoint: Checkpoint) -> dict[str, bytes]:
 
 def _model_card(checkpoint: Checkpoint) -> str:
     network, report = checkpoint.network, checkpoint.report
-    scores, table, title = report.scores, report.table, f"{network.title} text classifier"
+    scores, sources, title = report.scores, report.sources, f"{network.title} text classifier"
     results = [
         EvalResult(
             task_type="text-classification",
@@ -44,12 +44,11 @@ def _model_card(checkpoint: Checkpoint) -> str:
     ]
     data = ModelCardData(
         language=list(report.languages) or None,
-        # The table's licence travels with its vectors. Only the author can license the rest.
-        license=(table and table.license) or "unknown",
+        license=_license([source.license for source in sources]),
         pipeline_tag="text-classification",
         library_name="transformers",
         tags=["hf-textclf", network.model_type, "custom_code"],
-        base_model=table.source if table and "/" in table.source else None,
+        base_model=[source.source for source in sources if "/" in source.source] or None,
         datasets=[report.dataset] if report.dataset else None,
         model_name=title,
         eval_results=results or None,
@@ -63,7 +62,6 @@ def _model_card(checkpoint: Checkpoint) -> str:
         template_str=Path(__file__).with_name("card.md.jinja").read_text("utf-8"),
         title=title,
         report=report,
-        table=table,
         label_set=checkpoint.labels,
         labels=", ".join(map(as_markdown, checkpoint.labels.names)),
         mecab=checkpoint.mecab,
@@ -77,6 +75,14 @@ def _model_card(checkpoint: Checkpoint) -> str:
         settings=markdown_table([["setting", "value"], *([k, str(v)] for k, v in settings.items() if v is not None)]),
     )
     return str(card)
+
+
+def _license(licenses: Sequence[str | None]) -> str:
+    """The vectors' licences travel with them, and the strictest leads. Only the author can license the rest."""
+    named = [license for license in licenses if license]
+    return (
+        max(named, key=lambda name: len(re.findall("-sa|-nc|-nd|gpl", name))) if named and all(licenses) else "unknown"
+    )
 
 
 def card_for_repo(text: str, repo_id: str, examples: Sequence[str] = (), license: str | None = None) -> str:

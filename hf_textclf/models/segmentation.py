@@ -25,4 +25,8 @@ def tagger() -> Any:
 
 def segment(text: str) -> str:
     """The text's words, normalised and joined by spaces."""
-    return " ".join(tagger().parse(run) for run in _RUNS.findall(unicodedata.normalize("NFKC", text)))
+    return " ".join(map(tagger().parse, runs_of(text)))
+
+
+def runs_of(text: str) -> list[str]:
+    return _RUNS.findall(unicodedata.normalize("NFKC", text))

@@ -3,7 +3,7 @@
 import difflib
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from ..models.specification import ACTIVATIONS, NETWORKS, POOLINGS
 from .errors import TextClfError
 from .limits import MIN_ROWS
 from .presets import PRESETS
-from .read_options import option
+from .read_options import as_list, option
 
 OPTIMIZERS = ("adamw", "adam", "nadam", "sgd", "adadelta", "rmsprop")
 TOKEN_KINDS = ("subwords", "words", "clean-words", "mecab", "characters")
@@ -28,7 +28,7 @@ class TrainingOptions:
     # fmt: off
     architecture: str = option("cnn", "model", "the network", choices=tuple(ARCHITECTURES))
     preset: str | None = option(None, "model", "a published system; other options override it", choices=tuple(PRESETS))
-    embeddings: str = option("auto", "model", "a Hub id, model folder or vector file; none: learn from the data alone")
+    embeddings: str | Sequence[str] = option("auto", "model", "a Hub id, folder or vector file, repeatable; or none")
     seed: int = option(0, "model", "the same seed gives the same model", within=(0, 2**32 - 1))
     target_precision: float | None = option(None, "model", 'say "unsure" to reach this', within=(0.01, 0.9999))
     teacher: str | None = option(None, "model", "a Hub encoder to fine-tune, or a ready classifier, to learn from")
@@ -84,8 +84,13 @@ class TrainingOptions:
             if within and not (isinstance(value, int | float) and within[0] <= value <= within[1]):
                 raise TextClfError(f"{flag(setting.name)} is {value!r}; expected {within[0]} to {within[1]}.")
         object.__setattr__(self, "kernel_sizes", tuple(self.kernel_sizes))
+        object.__setattr__(self, "embeddings", _sources(self.embeddings))
         pretrained = self.embeddings != "none"
         for conflict, reason in (
+            (
+                not isinstance(self.embeddings, str) and {"auto", "none"} & set(self.embeddings),
+                "--embeddings auto and none stand alone. To combine vectors, name each source.",
+            ),
             (self.one_hot and pretrained, "One-hot input has no embeddings to take from --embeddings."),
             (self.one_hot and self.embedding_size, "One-hot input has no embeddings to size."),
             (
@@ -114,8 +119,16 @@ class TrainingOptions:
 
     def without_paths(self) -> "TrainingOptions":
         """As they may be published."""
-        sources = {name: getattr(self, name) for name in _SOURCES if getattr(self, name) not in (None, "auto", "none")}
-        local: dict[str, Any] = {name: "a local file or folder" for name in sources if os.path.exists(sources[name])}
+        local: dict[str, Any] = {
+            name: _sources(
+                [
+                    "a local file or folder" if one not in ("auto", "none") and os.path.exists(one) else one
+                    for one in as_list(value)
+                ]
+            )
+            for name in _SOURCES
+            if (value := getattr(self, name))
+        }
         return replace(self, **local)
 
     def for_rows(self, rows: int) -> "TrainingOptions":
@@ -137,6 +150,11 @@ class TrainingOptions:
         )
 
 
+def _sources(given: Any) -> str | tuple[str, ...]:
+    names = tuple(map(os.path.expanduser, as_list(given))) or ("none",)
+    return names[0] if len(names) == 1 else names
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -145,7 +163,7 @@ def resolve_options(given: Mapping[str, Any]) -> TrainingOptions:
     """The defaults, then the preset, then what was given."""
     names = [setting.name for setting in fields(TrainingOptions)]
     given = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in given.items() if v is not None}
-    given |= {name: os.path.expanduser(given[name]) for name in _SOURCES if isinstance(given.get(name), str)}
+    given |= {name: _sources(given[name]) for name in _SOURCES if name in given}
     if unknown := [name for name in given if name not in names]:
         close = difflib.get_close_matches(unknown[0], names, 1)
         raise TextClfError(f"There is no option {unknown[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))

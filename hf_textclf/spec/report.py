@@ -66,7 +66,7 @@ class Report:
     layout: Layout = field(default_factory=Layout)
     languages: Sequence[str] = ()
     options: TrainingOptions | None = None
-    table: VectorSource | None = None
+    sources: Sequence[VectorSource] = ()
     history: Sequence[Epoch] = ()
     split: str = "validation"  # which rows the scores are of
     scores: Scores | None = None
@@ -79,16 +79,17 @@ class Report:
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "Report":
         """Raises TypeError, AttributeError or ValueError for a damaged one."""
-        options, table = record.get("options"), record.get("table")
+        options, sources = record.get("options"), record.get("sources") or filter(None, [record.get("table")])
         nested: dict[str, Any] = {
             "layout": Layout(**_fields_of(Layout, record)),
             "options": options and TrainingOptions(**_fields_of(TrainingOptions, options)),
-            "table": table and VectorSource(**table),
+            "sources": [VectorSource(**source) for source in sources],
         }
         return cls(**_fields_of(cls, record) | nested)
 
     def to_json(self) -> dict[str, Any]:
         record = asdict(self)
+        record["table"] = next(iter(record["sources"]), None)  # the main one
         return record.pop("layout") | record if self.rows else {"card_sha256": self.card_sha256}
 
 

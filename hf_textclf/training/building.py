@@ -14,7 +14,8 @@ from ..spec.errors import TextClfError
 from ..spec.limits import WHOLE_TEXT
 from ..spec.options import ARCHITECTURES, TrainingOptions
 from ..tables.examples import Examples
-from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, pretrained_vectors, spell, starting_table
+from ..vocabulary.embedding_table import starting_table
+from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, pretrained_vectors, spell
 
 _LEARNED_EMBEDDING_SIZE, _PRETRAINED_CHARACTER_SIZE = 128, 128
 _ONE_HOT_TOKENS = 2048
@@ -34,11 +35,11 @@ def saved_class_weights(examples: Examples, options: TrainingOptions) -> list[fl
 
 def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Network, Vocabulary]:
     texts = examples.distinct_texts()
-    vectors = pretrained_vectors(options.embeddings, texts)
+    sources = pretrained_vectors(options.embeddings, texts)
     vocabulary = build_vocabulary(
         texts,
         options.tokens,
-        vectors,
+        sources,
         size=options.vocab_size,
         embedding_size=options.embedding_size,
         min_rows=options.min_rows,
@@ -51,7 +52,7 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Netw
         "vocab_size": len(vocabulary.pieces),
         "max_length": length_limit(options, one_hot=options.one_hot),
         "embedding_size": 0 if options.one_hot else options.embedding_size or _LEARNED_EMBEDDING_SIZE,
-        "freeze_embeddings": vectors is not None and options.freeze_embeddings is not False,
+        "freeze_embeddings": bool(sources) and options.freeze_embeddings is not False,
     }
     if vocabulary.table is not None:
         tensors["tokens.embedding.weight"], settings["embedding_size"] = vocabulary.table, vocabulary.table.shape[1]
@@ -59,9 +60,9 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Netw
         characters, tensors["token_chars"] = spell(vocabulary.pieces, Network.max_token_chars)
         settings["char_vocab_size"] = len(characters)
         if options.char_embeddings:
-            vectors = pretrained_vectors(options.char_embeddings, texts)
-        if vectors is not None:
-            table, _ = starting_table(characters, vectors, _PRETRAINED_CHARACTER_SIZE, as_pieces=True)
+            sources = pretrained_vectors(options.char_embeddings, texts)
+        if sources:
+            table, _ = starting_table(characters, sources, _PRETRAINED_CHARACTER_SIZE, as_pieces=True, keys={})
             tensors["chars.embedding.weight"], settings["char_embedding_size"] = table, table.shape[1]
 
     try:  # options and fields that share a name mean the same

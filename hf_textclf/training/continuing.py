@@ -104,7 +104,7 @@ def _extend_vocabulary(start: TextClassifier, examples: Examples, options: Train
     texts = examples.distinct_texts()
     definition = json.loads(start.checkpoint.tokenizer_json)
     entries, known = definition["model"]["vocab"], set(building.pieces_of(start.checkpoint.tokenizer_json))
-    network, table = start.checkpoint.network, start.checkpoint.report.table
+    network, sources = start.checkpoint.network, start.checkpoint.report.sources
     if len(known) != network.vocab_size:
         raise TextClfError(f"{start.checkpoint.name} has tokens that other code added. Train it on with Trainer.")
     if not network.embedding_size and not network.stage_shapes(1)[0]:
@@ -117,13 +117,15 @@ def _extend_vocabulary(start: TextClassifier, examples: Examples, options: Train
             entries.setdefault(word, len(entries))
     else:
         # A pretrained vocabulary spells new words already, and lacks at most a few characters.
-        fresh = build_vocabulary(texts, "characters" if table else options.tokens, min_rows=options.min_rows)
+        fresh = build_vocabulary(texts, "characters" if sources else options.tokens, min_rows=options.min_rows)
         lowest = min(score for _, score in entries)
         pieces = [piece for piece in fresh.pieces if piece not in known]
         normal = start.tokenizer.reference.normalizer.normalize_str
         entries += [[piece, lowest] for piece in pieces if normal(piece).replace(" ", piece[0]) == piece]
     return Vocabulary(
-        json.dumps(definition, ensure_ascii=False), "mecab" if start.checkpoint.mecab else options.tokens, origin=table
+        json.dumps(definition, ensure_ascii=False),
+        "mecab" if start.checkpoint.mecab else options.tokens,
+        origins=sources,
     )
 
 

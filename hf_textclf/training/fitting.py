@@ -163,7 +163,7 @@ class _Run:
         tensors |= {name: value.astype(np.float16) for name, value in tensors.items() if name.endswith(_HALF_PRECISION)}
         vocabulary = self.vocabulary
         tokenizer = tokenizer_config(network.max_length, pad=PAD, unknown=UNKNOWN, mecab=vocabulary.kind == "mecab")
-        report = Report(options=self.job.options.without_paths(), table=vocabulary.origin, history=history)
+        report = Report(options=self.job.options.without_paths(), sources=vocabulary.origins, history=history)
         return Checkpoint(Description(network, self.labels), tensors, vocabulary.tokenizer_json, tokenizer, report)
 
     def _token_limit(self) -> int:

@@ -16,10 +16,12 @@ from ..runtime.text_rules import WORD_START, TextRules
 from ..spec.errors import TextClfError
 from ..storage.checkpoint import TOKENIZER, WEIGHTS, reading
 from ..support.hub_errors import explaining_hub_errors
+from . import spacy_vectors
 from .vectors import Vectors, distinct_keys
 
 ENGLISH_TABLE = "intfloat/e5-small-v2"
 MULTILINGUAL_TABLE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+JAPANESE_WORDS = "spacy/ja_core_news_md"
 
 _TABLE_NAME = re.compile(
     r"(^|\.)((word_embeddings|tok_embeddings|embed_tokens|wte|shared|embedding)\.weight|embeddings)$"
@@ -36,19 +38,25 @@ def _read_table(source: str) -> Vectors:
     weights, tokenizer = _fetch(source, WEIGHTS), _fetch(source, TOKENIZER)
     if weights is None:  # the sentence-transformers layout
         weights, tokenizer = (_fetch(source, f"0_StaticEmbedding/{name}") for name in (WEIGHTS, TOKENIZER))
+    if weights is None and all(paths := [_fetch(source, name) for name in spacy_vectors.FILES]):
+        with reading(source):
+            return spacy_vectors.read_spacy_vectors(list(filter(None, paths)), _public_name(source))
     if weights is None or tokenizer is None:
-        raise TextClfError(f"{source} has no {WEIGHTS} with a {TOKENIZER} beside it, so it has no table to take.")
+        raise TextClfError(f"{source} has no {WEIGHTS} with a {TOKENIZER} beside it, and no spaCy vectors.")
     with reading(source):
         matrix = _embedding_matrix(weights, source)
         pieces, scores, rules = _as_pieces(json.loads(tokenizer.read_bytes()))
         order = [row for row in np.argsort(-scores, kind="stable").tolist() if pieces[row] and row < len(matrix)]
     chosen = distinct_keys([pieces[row] for row in order], rules)
     rows = [order[position] for position in chosen.values()]
-    name = "a local model" if Path(source).is_dir() else source
-    return Vectors(list(chosen), matrix[rows], name, _license(source), scores[rows], rules)
+    return Vectors(list(chosen), matrix[rows], _public_name(source), _license(source), scores[rows], rules)
 
 
-_hub_table = functools.lru_cache(maxsize=1)(_read_table)  # studies train many models from one table
+_hub_table = functools.lru_cache(maxsize=2)(_read_table)  # studies train many models from the same tables
+
+
+def _public_name(source: str) -> str:
+    return "a local model" if Path(source).is_dir() else source
 
 
 def _fetch(source: str, name: str) -> Path | None:

@@ -72,10 +72,10 @@ def common_words(texts: Sequence[str], kind: str, min_rows: int) -> list[str]:
     prepared = map(segment, texts) if kind == "mecab" else texts
     rows = Counter(word for text in prepared for word in {word for word, _ in cut(normalize(text))})
     words = frequent(rows, min(2, min_rows))
-    return [word for word in words if rows[word] >= min_rows or (kind == "mecab" and _is_ordinary_word(word))]
+    return [word for word in words if rows[word] >= min_rows or (kind == "mecab" and is_ordinary_word(word))]
 
 
-def _is_ordinary_word(word: str) -> bool:
+def is_ordinary_word(word: str) -> bool:
     return all(not node.is_unk and node.feature[1] != "固有名詞" for node in tagger()(word))
 
 

@@ -38,13 +38,17 @@ class Vectors:
 
     def lookup(self, words: Sequence[str], *, as_pieces: bool = False) -> NDArray[np.float32]:
         """(words, size), with zeros where there is no vector."""
-        found = np.zeros((len(words), self.matrix.shape[1]), dtype=np.float32)
+        found, rows = np.zeros((len(words), self.matrix.shape[1]), dtype=np.float32), np.full(len(words), -1)
         if as_pieces or self.scores is None:
             rows = np.array([self.index.get(word, self.index.get(word.lstrip(WORD_START), -1)) for word in words], int)
             found[rows >= 0] = self.matrix[rows[rows >= 0]]
+        missing = [place for place in np.flatnonzero(rows < 0).tolist() if not as_pieces or len(words[place]) > 1]
+        if self.scores is None or not missing:
             return found
         bare_start = self.index.get(WORD_START, len(self.keys))
-        for word, ids in enumerate(self.tokenizer.encode(words, 64).rows()):
+        for word, ids in zip(
+            missing, self.tokenizer.encode([words[place] for place in missing], 64).rows(), strict=True
+        ):
             rows = ids[ids > UNKNOWN_ID] - (UNKNOWN_ID + 1)
             if len(rows := rows[rows != bare_start]):
                 found[word] = self.matrix[rows].mean(axis=0, dtype=np.float32)

@@ -3,29 +3,32 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime.text_rules import PAD, PAD_ID, UNKNOWN, UNKNOWN_ID, WORD_START, TextRules
+from ..runtime.text_rules import PAD, UNKNOWN, UNKNOWN_ID, WORD_START, TextRules
 from ..runtime.tokenizing import TextTokenizer
 from ..spec.errors import TextClfError
 from ..spec.limits import MIN_ROWS, WHOLE_TEXT
+from ..spec.read_options import as_list
 from ..spec.report import VectorSource
 from ..support.log import logger
 from ..support.strings import without_identifiers
 from . import tokenizer_building as building
-from .pretrained_tables import ENGLISH_TABLE, MULTILINGUAL_TABLE
+from .embedding_table import starting_table
+from .japanese_words import SurfaceForms, is_japanese_word
+from .pretrained_tables import ENGLISH_TABLE, JAPANESE_WORDS, MULTILINGUAL_TABLE
 from .scripts import JAPANESE, LATIN, is_japanese, script_of, script_shares
-from .vector_files import zipf_scores
 from .vector_sources import load_vectors
 from .vectors import Vectors
 
 _PRETRAINED_SIZE, _LEARNED_WORDS, _LEARNED_PIECES = 36_000, 20_000, 8_000
-_VECTOR_NORM = 4.0
+_JAPANESE_SIZE = 48_000  # with a word list
+_CHARACTER_SCORE = -18.0  # below most words'
 _LONG_RUN = re.compile(r"(?<!\S)\S{501,}")
 
 
@@ -34,7 +37,7 @@ class Vocabulary:
     tokenizer_json: str
     kind: str
     table: NDArray[np.float32] | None = None  # (tokens, size)
-    origin: VectorSource | None = None
+    origins: Sequence[VectorSource] = ()
 
     @cached_property
     def tokenizer(self) -> TextTokenizer:
@@ -45,11 +48,20 @@ class Vocabulary:
         return building.pieces_of(self.tokenizer_json)
 
 
-def pretrained_vectors(embeddings: str, texts: Sequence[str]) -> Vectors | None:
+def pretrained_vectors(embeddings: str | Sequence[str], texts: Sequence[str]) -> list[Vectors]:
     """The vectors that `--embeddings` names. "auto" chooses by the texts' script."""
-    if embeddings == "auto":
-        embeddings = ENGLISH_TABLE if set(script_shares(texts)) <= {LATIN} else MULTILINGUAL_TABLE
-    return None if embeddings == "none" else load_vectors(embeddings)
+    if embeddings != "auto":
+        return [load_vectors(name) for name in as_list(embeddings) if name != "none"]
+    sources = [load_vectors(ENGLISH_TABLE if set(script_shares(texts)) <= {LATIN} else MULTILINGUAL_TABLE)]
+    if is_japanese(texts):
+        try:
+            sources.append(load_vectors(JAPANESE_WORDS))
+        except TextClfError:
+            logger.warning(
+                f"The Japanese word vectors, {JAPANESE_WORDS}, cannot be fetched. Training goes on without them, "
+                "and will be a little less accurate."
+            )
+    return sources
 
 
 def learnable(texts: Sequence[str]) -> list[str]:
@@ -64,7 +76,7 @@ def learnable(texts: Sequence[str]) -> list[str]:
 def build_vocabulary(
     texts: Sequence[str],
     kind: str,
-    vectors: Vectors | None = None,
+    sources: Sequence[Vectors] = (),
     *,
     size: int | None = None,
     embedding_size: int | None = None,
@@ -77,12 +89,14 @@ def build_vocabulary(
         raise TextClfError(
             f"--tokens {kind} cuts at spaces, and this Japanese text has too few. Use --tokens mecab or subwords."
         )
-    if kind == "subwords" and vectors is not None and vectors.scores is None:  # a list of whole words
-        kind, vectors = (
-            (kind, replace(vectors, scores=zipf_scores(len(vectors.keys)))) if japanese else ("words", vectors)
-        )
+    # The first subword table spells, and the first list of whole words supplies words.
+    table, word_list = (next((s for s in sources if (s.scores is None) == whole), None) for whole in (False, True))
+    vectors = table if table and kind not in building.WORD_KINDS else word_list or table
+    if kind == "subwords" and word_list and not table and not japanese:
+        kind = "words"
 
     public = texts if are_word_indexes else learnable(texts)
+    forms = SurfaceForms.of(public, word_list) if word_list and japanese and kind != "characters" else SurfaceForms()
     if kind in building.WORD_KINDS:
         words = building.common_words(public, kind, min_rows)[: size or _LEARNED_WORDS]
         if vectors is not None:  # words that training never shows keep their meaning
@@ -90,6 +104,12 @@ def build_vocabulary(
             spare = [key.lstrip(WORD_START) for key in known if vectors.scores is None or _is_whole_word(key)]
             words = list(dict.fromkeys([*words, *spare]))[: size or _PRETRAINED_SIZE]
         tokenizer_json = building.word_tokenizer(words, kind).to_str()
+    elif kind == "subwords" and word_list and japanese:
+        size, rules = size or _JAPANESE_SIZE, table.rules if table else TextRules()
+        scores = _other_pieces(table, texts, public, min_rows, size // 4)
+        spare = [key for key in _keys_in_use(word_list, texts) if not table or is_japanese_word(key)]
+        scores |= forms.piece_scores(spare, word_list, min_rows, size - len(scores))
+        tokenizer_json = building.unigram_json(scores, rules)
     elif kind == "subwords" and vectors is not None:
         tokenizer_json = building.unigram_json(
             _cut_table(vectors, texts, public, size or _PRETRAINED_SIZE, min_rows), vectors.rules
@@ -106,18 +126,23 @@ def build_vocabulary(
     if vectors is None:
         _say_if_too_few_words(vocabulary, texts, min_rows)
         return vocabulary
-    table, found = starting_table(vocabulary.pieces, vectors, embedding_size, as_pieces=kind not in building.WORD_KINDS)
+    as_pieces = kind not in building.WORD_KINDS
+    matrix, found = starting_table(vocabulary.pieces, sources, embedding_size, as_pieces=as_pieces, keys=forms.keys)
     ids = vocabulary.tokenizer.encode(texts, WHOLE_TEXT).ids
     if WORD_START in vocabulary.pieces:
         ids = ids[ids != vocabulary.pieces.index(WORD_START)]
-    coverage = float(found[ids].mean()) if len(ids) else 0.0
-    if coverage < 0.05:
-        raise TextClfError(
-            f"The vectors cover {coverage:.0%} of the training text. Check that their language suits it, and that "
-            "--tokens matches their keys; or pass --embeddings none."
-        )
-    logger.info(f"Vectors from {vectors.source}: {len(table):,} tokens, covering {coverage:.1%} of the training text.")
-    return replace(vocabulary, table=table, origin=VectorSource(vectors.source, vectors.license, coverage))
+    origins = [
+        VectorSource(s.source, s.license, float(has[ids].sum() / max(1, len(ids))))
+        for s, has in zip(sources, found, strict=True)
+    ]
+    for origin in origins:
+        if origin.coverage < 0.05:
+            raise TextClfError(
+                f"The vectors from {origin.source} cover {origin.coverage:.0%} of the training text. Check that their "
+                "language suits it, and that --tokens matches their keys; or pass --embeddings none."
+            )
+        logger.info(f"Vectors from {origin.source}, covering {origin.coverage:.1%} of the training text.")
+    return replace(vocabulary, table=matrix, origins=origins)
 
 
 def _say_if_too_few_words(vocabulary: Vocabulary, texts: Sequence[str], min_rows: int) -> None:
@@ -127,25 +152,6 @@ def _say_if_too_few_words(vocabulary: Vocabulary, texts: Sequence[str], min_rows
             f"{unknown.mean():.0%} of the text is words found in under {min_rows} rows, which are not saved in case "
             "they are names. Use --tokens subwords or pretrained vectors, or --min-rows 2 if nothing is private."
         )
-
-
-def starting_table(
-    pieces: Sequence[str], vectors: Vectors, size: int | None, *, as_pieces: bool
-) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Vectors centred, reduced by PCA and of equal length; and which pieces had one. The others are random."""
-    table = vectors.lookup(pieces, as_pieces=as_pieces)
-    table[[PAD_ID, UNKNOWN_ID]] = 0
-    found = np.count_nonzero(table, axis=1) > 0
-    if found.sum() > 50:
-        table -= table[found].mean(axis=0)
-    size = size or min(table.shape[1], 256 if vectors.scores is not None else 300)
-    if size < table.shape[1]:
-        known = table[found]
-        table = table @ np.linalg.eigh(known.T @ known)[1][:, ::-1][:, :size]
-    table[~found] = np.random.default_rng(0).normal(size=((~found).sum(), table.shape[1]))
-    table *= _VECTOR_NORM / np.linalg.norm(table, axis=1, keepdims=True).clip(min=1e-12)
-    table[UNKNOWN_ID] = 0  # id 0 keeps a random vector, by which filters can tell the ends of a text
-    return table, found
 
 
 def spell(pieces: Sequence[str], width: int) -> tuple[list[str], NDArray[np.int32]]:
@@ -187,8 +193,26 @@ def _keys_in_use(vectors: Vectors, texts: Sequence[str]) -> list[str]:
     return sorted(keys, key=lambda key: len(body := key.lstrip(WORD_START)) > 1 and body.isascii())
 
 
+def _other_pieces(
+    table: Vectors | None, texts: Sequence[str], public: Sequence[str], min_rows: int, most: int
+) -> dict[str, float]:
+    """What Japanese words leave to be spelled: rare characters, and the subword table's pieces for other scripts."""
+    if table is None:
+        characters = building.common_characters(texts, TextRules(), min_rows)[:most]
+        return {WORD_START: -2.0} | dict.fromkeys(characters, _CHARACTER_SCORE)
+    scores = _cut_table(
+        table, texts, public, most, min_rows, lambda piece: len(piece) == 1 or not is_japanese_word(piece)
+    )
+    return scores | dict.fromkeys(filter(is_japanese_word, scores), _CHARACTER_SCORE)
+
+
 def _cut_table(
-    vectors: Vectors, texts: Sequence[str], public: Sequence[str], size: int, min_rows: int
+    vectors: Vectors,
+    texts: Sequence[str],
+    public: Sequence[str],
+    size: int,
+    min_rows: int,
+    allowed: Callable[[str], bool] = bool,
 ) -> dict[str, float]:
     """The pieces that the texts use, then the commonest others in their scripts, with their scores."""
     assert vectors.scores is not None
@@ -198,7 +222,7 @@ def _cut_table(
     characters = building.common_characters(texts, vectors.rules, min_rows)
     wanted = [WORD_START, *characters, *building.frequent(used, min_rows), *_keys_in_use(vectors, texts)]
     lowest = float(vectors.scores.min())
-    kept = list(dict.fromkeys(wanted))[:size]
+    kept = list(dict.fromkeys(filter(allowed, wanted)))[:size]
     # In the table's order, so that ids say nothing of how often the texts use a piece.
     kept.sort(key=lambda piece: (vectors.index.get(piece, len(pieces)), piece))
     return {piece: float(vectors.scores[vectors.index[piece]]) if piece in vectors.index else lowest for piece in kept}

@@ -8,7 +8,7 @@ from support import SAMPLES, sample
 
 import hf_textclf
 from hf_textclf import TextClassifier, TextClfError
-from hf_textclf.vocabulary.pretrained_tables import ENGLISH_TABLE, MULTILINGUAL_TABLE
+from hf_textclf.vocabulary.pretrained_tables import ENGLISH_TABLE, JAPANESE_WORDS, MULTILINGUAL_TABLE
 from hf_textclf.vocabulary.vector_sources import load_vectors
 from hf_textclf.vocabulary.vectors import Vectors
 from hf_textclf.vocabulary.vocabulary import build_vocabulary, pretrained_vectors
@@ -62,7 +62,7 @@ def test_static_table_layouts(encoder, tmp_path, weights, name):
 
 @pytest.mark.parametrize("kind", ["subwords", "words"])
 def test_unseen_words_keep_their_vectors_and_other_scripts_go(encoder, kind):
-    vocabulary = build_vocabulary(sample("en").text.tolist(), kind, load_vectors(encoder))
+    vocabulary = build_vocabulary(sample("en").text.tolist(), kind, [load_vectors(encoder)])
     [zebra] = vocabulary.tokenizer.encode(["Zebra"], 9).ids
     source, kept = load_vectors(encoder).lookup(["zebra"])[0], vocabulary.table[zebra]
     assert np.corrcoef(source, kept)[0, 1] > 0.95
@@ -72,12 +72,9 @@ def test_unseen_words_keep_their_vectors_and_other_scripts_go(encoder, kind):
 def test_the_table_is_chosen_by_script(monkeypatch):
     monkeypatch.setattr("hf_textclf.vocabulary.vocabulary.load_vectors", lambda source: source)
     english, japanese = sample("en").text.tolist(), sample("ja").text.tolist()
-    assert pretrained_vectors("auto", [*english, "¯\\_(ツ)_/¯"]) == ENGLISH_TABLE
-    assert (
-        pretrained_vectors("auto", english + japanese[:30])
-        == pretrained_vectors("auto", japanese)
-        == MULTILINGUAL_TABLE
-    )
+    assert pretrained_vectors("auto", [*english, "¯\\_(ツ)_/¯"]) == [ENGLISH_TABLE]
+    assert pretrained_vectors("auto", english + japanese[:30]) == [MULTILINGUAL_TABLE]
+    assert pretrained_vectors("auto", japanese) == [MULTILINGUAL_TABLE, JAPANESE_WORDS]
 
 
 def test_a_multilingual_table_keeps_english_for_japanese_data():
@@ -86,7 +83,7 @@ def test_a_multilingual_table_keeps_english_for_japanese_data():
         keys, np.random.default_rng(0).normal(size=(len(keys), 8)), "a/b", scores=np.full(len(keys), -5.0)
     )
     assert {"請求", "▁login", "▁мир", "这"} & set(
-        build_vocabulary(sample("ja").text.tolist(), "subwords", vectors).pieces
+        build_vocabulary(sample("ja").text.tolist(), "subwords", [vectors]).pieces
     ) == {"請求", "▁login"}
 
 
