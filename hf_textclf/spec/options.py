@@ -87,10 +87,6 @@ class TrainingOptions:
         object.__setattr__(self, "embeddings", _sources(self.embeddings))
         pretrained = self.embeddings != "none"
         for conflict, reason in (
-            (
-                not isinstance(self.embeddings, str) and {"auto", "none"} & set(self.embeddings),
-                "--embeddings auto and none stand alone. To combine vectors, name each source.",
-            ),
             (self.one_hot and pretrained, "One-hot input has no embeddings to take from --embeddings."),
             (self.one_hot and self.embedding_size, "One-hot input has no embeddings to size."),
             (
@@ -151,8 +147,11 @@ class TrainingOptions:
 
 
 def _sources(given: Any) -> str | tuple[str, ...]:
-    names = tuple(map(os.path.expanduser, as_list(given))) or ("none",)
-    return names[0] if len(names) == 1 else names
+    """One name, or several. "none" undoes the names before it."""
+    names: tuple[str, ...] = ()
+    for name in as_list(given):
+        names = () if name == "none" else (*names, os.path.expanduser(name))
+    return names if len(names) > 1 else next(iter(names), "none")
 
 
 def flag(name: str) -> str:

@@ -50,8 +50,11 @@ class Vocabulary:
 
 def pretrained_vectors(embeddings: str | Sequence[str], texts: Sequence[str]) -> list[Vectors]:
     """The vectors that `--embeddings` names. "auto" chooses by the texts' script."""
-    if embeddings != "auto":
-        return [load_vectors(name) for name in as_list(embeddings) if name != "none"]
+    names = [name for name in as_list(embeddings) if name != "none"]
+    return [found for name in names for found in (_usual_vectors(texts) if name == "auto" else [load_vectors(name)])]
+
+
+def _usual_vectors(texts: Sequence[str]) -> list[Vectors]:
     sources = [load_vectors(ENGLISH_TABLE if set(script_shares(texts)) <= {LATIN} else MULTILINGUAL_TABLE)]
     if is_japanese(texts):
         try:

@@ -118,4 +118,5 @@ def test_the_command_takes_several_sources(pipeline, tmp_path, command):
     assert command(*arguments, "--embeddings", tmp_path / "more.txt")[0] == 0
     report = TextClassifier.from_pretrained(tmp_path / "m").report
     assert (len(report["sources"]), report["options"]["embeddings"]) == (2, ["a local file or folder"] * 2)
-    assert "stand alone" in command(*arguments, "--embeddings", "auto")[2]
+    assert command(*arguments, "--embeddings", "none")[0] == 0
+    assert TextClassifier.from_pretrained(tmp_path / "m").report["sources"] == []

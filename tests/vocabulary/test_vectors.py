@@ -74,6 +74,7 @@ def test_the_table_is_chosen_by_script(monkeypatch):
     english, japanese = sample("en").text.tolist(), sample("ja").text.tolist()
     assert pretrained_vectors("auto", [*english, "¯\\_(ツ)_/¯"]) == [ENGLISH_TABLE]
     assert pretrained_vectors("auto", english + japanese[:30]) == [MULTILINGUAL_TABLE]
+    assert pretrained_vectors(["auto", "mine"], english) == [ENGLISH_TABLE, "mine"]
     assert pretrained_vectors("auto", japanese) == [MULTILINGUAL_TABLE, JAPANESE_WORDS]
 
 
