@@ -42,13 +42,14 @@ def _model_card(checkpoint: Checkpoint) -> str:
         )
         for metric, value in score_tables.headlines(scores or {}).items()
     ]
+    on_hub = [source.source for source in sources if "/" in source.source]
     data = ModelCardData(
         language=list(report.languages) or None,
         license=_license([source.license for source in sources]),
         pipeline_tag="text-classification",
         library_name="transformers",
         tags=["hf-textclf", network.model_type, "custom_code"],
-        base_model=[source.source for source in sources if "/" in source.source] or None,
+        base_model=on_hub if len(on_hub) > 1 else next(iter(on_hub), None),
         datasets=[report.dataset] if report.dataset else None,
         model_name=title,
         eval_results=results or None,
