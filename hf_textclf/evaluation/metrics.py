@@ -63,13 +63,13 @@ def interval(successes: int, trials: int) -> list[float]:
 
 
 def score_predictions(predictions: Targets, examples: Examples, *, details: bool = True) -> Scores:
-    labels, whole = examples.labels, np.int32
+    labels = examples.labels
     # The metric makes a folder even when it keeps its rows in memory, and HF_HOME may be read-only.
     with quiet(), tempfile.TemporaryDirectory(prefix="hf-textclf-") as folder:
         metric = ClassificationReport(keep_in_memory=True, seed=0, cache_dir=folder)
         scores = metric.compute(
-            predictions=predictions.astype(whole),
-            references=examples.targets.astype(whole),
+            predictions=predictions.astype(np.int32),
+            references=examples.targets.astype(np.int32),
             names=labels.names,
             kind=labels.kind,
         )

@@ -46,9 +46,9 @@ def load_unseen_test_examples(
     data: Source, test: Source, reading: ReadOptions, examples: Examples, earlier: SeenRows | None = None
 ) -> Examples | None:
     """The same, without the rows that training shows the model or that it has seen `earlier`."""
-    rows, seen = load_test_examples(data, test, reading, examples), SeenRows(examples.groups) | (earlier or SeenRows())
+    rows = load_test_examples(data, test, reading, examples)
     try:
-        return None if rows is None else unseen_part(rows, np.isin(rows.groups, seen.groups))
+        return None if rows is None else _not_learned(rows, examples, earlier or SeenRows())
     except AllSeenError:
         if test is not None:
             raise
@@ -58,7 +58,11 @@ def load_unseen_test_examples(
 
 def load_validation_examples(source: Source, reading: ReadOptions, examples: Examples, earlier: SeenRows) -> Examples:
     rows = load_examples(source, _beside(examples, reading), known=examples.labels, default_split="validation")
-    return unseen_part(rows, np.isin(rows.groups, (SeenRows(examples.groups) | earlier).groups))
+    return _not_learned(rows, examples, earlier)
+
+
+def _not_learned(rows: Examples, training: Examples, earlier: SeenRows) -> Examples:
+    return unseen_part(rows, np.isin(rows.groups, training.groups) | np.isin(rows.groups, earlier.groups))
 
 
 def _beside(examples: Examples, reading: ReadOptions) -> ReadOptions:

@@ -9,7 +9,7 @@ from ..models.segmentation import runs_of, tagger
 from ..runtime.text_rules import TextRules
 from ..support.log import logger
 from .scripts import JAPANESE, script_of
-from .tokenizer_building import is_ordinary_word, normalize_all
+from .tokenizer_building import normalize_all, savable_words
 from .vectors import Vectors
 
 _LEMMA, _BASE_FORM = 7, 10  # among UniDic's features
@@ -63,11 +63,7 @@ class SurfaceForms:
 
     def piece_scores(self, spare: Sequence[str], words: Vectors, min_rows: int, most: int) -> dict[str, float]:
         """The texts' own words, then `spare` ones, with log-probabilities from their use and their rank in `words`."""
-        own = [
-            surface
-            for surface, rows in sorted(self.rows.items(), key=lambda item: (-item[1], item[0]))
-            if is_japanese_word(surface) and (rows >= min_rows or (rows > 1 and is_ordinary_word(surface)))
-        ]
+        own = list(filter(is_japanese_word, savable_words(self.rows, min_rows)))
         total, kept = self.rows.total() or 1, set(own)
 
         def score(word: str) -> float:

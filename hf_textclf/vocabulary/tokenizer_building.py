@@ -64,18 +64,21 @@ def frequent(rows: Counter[str], min_rows: int) -> list[str]:
 
 
 def common_words(texts: Sequence[str], kind: str, min_rows: int) -> list[str]:
-    """Commonest first. Two rows are enough for a word that MeCab's dictionary knows to be no name."""
     if kind == "mecab":
         require_mecab()
     cutter = word_tokenizer([], kind)
     normalize, cut = cutter.normalizer.normalize_str, cutter.pre_tokenizer.pre_tokenize_str
     prepared = map(segment, texts) if kind == "mecab" else texts
     rows = Counter(word for text in prepared for word in {word for word, _ in cut(normalize(text))})
-    words = frequent(rows, min(2, min_rows))
-    return [word for word in words if rows[word] >= min_rows or (kind == "mecab" and is_ordinary_word(word))]
+    return savable_words(rows, min_rows) if kind == "mecab" else frequent(rows, min_rows)
 
 
-def is_ordinary_word(word: str) -> bool:
+def savable_words(rows: Counter[str], min_rows: int) -> list[str]:
+    """Of MeCab's words, commonest first. Two rows are enough for one that its dictionary knows to be no name."""
+    return [word for word in frequent(rows, min(2, min_rows)) if rows[word] >= min_rows or _is_ordinary_word(word)]
+
+
+def _is_ordinary_word(word: str) -> bool:
     return all(not node.is_unk and node.feature[1] != "固有名詞" for node in tagger()(word))
 
 
