@@ -8,9 +8,10 @@ from typing import Protocol
 
 from huggingface_hub import CommitOperationAdd, HfApi, get_token
 from huggingface_hub.errors import RepositoryNotFoundError
+from tokenizers import Tokenizer
 
 from ..spec.errors import TextClfError
-from ..storage.checkpoint import CARD, REPORT, Checkpoint, load_checkpoint, model_file, reading
+from ..storage.checkpoint import CARD, REPORT, TOKENIZER, Checkpoint, load_checkpoint, model_file, reading
 from ..storage.saving import model_files
 from ..support.files import StrPath
 from ..support.hub_errors import explaining_hub_errors
@@ -41,6 +42,8 @@ def push(
     checkpoint = load_checkpoint(model) if isinstance(model, str | os.PathLike) else model.checkpoint
     with reading(checkpoint.name):
         checkpoint.check()
+    with reading(f"{TOKENIZER} in {checkpoint.name}"):
+        Tokenizer.from_str(checkpoint.tokenizer_json)
     for repo_type in ("model", "space")[: 1 + space]:
         check_destination(repo_id, public=public, token=token, repo_type=repo_type)
 

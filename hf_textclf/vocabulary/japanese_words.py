@@ -52,7 +52,8 @@ class SurfaceForms:
             nodes = {(node.surface, node.feature_raw) for run in runs_of(text) for node in cut(run)}
             readings.update(nodes)
             forms.rows.update({surface for surface, _ in nodes})
-        for (surface, features), _ in reversed(readings.most_common()):  # the commonest reading comes last, and stays
+        # The commonest reading comes last, and stays. Ties must not follow a set's order, which varies by process.
+        for surface, features in sorted(readings, key=lambda reading: (readings[reading], reading)):
             parts = features.split(",")
             spellings = [parts[_LEMMA].partition("-")[0], parts[_BASE_FORM]] if len(parts) > _BASE_FORM else []
             is_inflected = spellings and spellings[1] != surface

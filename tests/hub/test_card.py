@@ -2,9 +2,10 @@ import re
 
 from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
-from support import QUICK, sample
+from support import QUICK, random_checkpoint, sample
 
 from hf_textclf import train
+from hf_textclf.hub.card import card_files
 
 
 def test_metadata_is_filled_in(router):
@@ -22,6 +23,11 @@ def test_its_snippets_run(router, monkeypatch, capsys):
     for snippet in snippets:
         exec(snippet, {})
         assert router.predict("Your text here")[0] in capsys.readouterr().out
+
+
+def test_the_snippet_asks_for_every_tag_even_without_cutoffs(router):
+    checkpoint = random_checkpoint(router.checkpoint.tokenizer_json, label_kind="multi")
+    assert b"top_k=None" in card_files(checkpoint)["README.md"]
 
 
 def test_labels_stay_text(encoder, tmp_path):

@@ -62,6 +62,7 @@ def test_a_truncated_file_is_named(folder, command, name, share):
     code, out, error = command("predict", folder, "text")
     assert (code, out, error.count("\n")) == (2, "", 1)
     assert name in error
+    assert name in command("push", folder, "me/model")[2]
 
 
 @pytest.mark.parametrize(
