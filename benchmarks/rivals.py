@@ -1,4 +1,4 @@
-"""The light rivals, each tuned on a tenth of the training rows and saved to a folder.
+"""The rivals, saved to a folder. The light ones are tuned on a tenth of the training rows.
 
 `train_*` writes a model; `load_*` gives a function from a list of raw strings to their labels.
 """
@@ -84,14 +84,18 @@ def load_fasttext(folder: Path) -> Predict:
     )
 
 
+def _encoder_name(japanese: bool) -> str:
+    return "sentence-transformers/" + ("paraphrase-multilingual-MiniLM-L12-v2" if japanese else "all-MiniLM-L6-v2")
+
+
 def distilled_table(japanese: bool) -> Path:
     """Made once and kept; the multilingual one takes several minutes, which no training time includes."""
-    name = "paraphrase-multilingual-MiniLM-L12-v2" if japanese else "all-MiniLM-L6-v2"
-    if not (CACHE / name).exists():
+    folder = CACHE / _encoder_name(japanese).partition("/")[2]
+    if not folder.exists():
         from model2vec.distill import distill
 
-        distill(f"sentence-transformers/{name}").save_pretrained(CACHE / name)
-    return CACHE / name
+        distill(_encoder_name(japanese)).save_pretrained(folder)
+    return folder
 
 
 def train_model2vec(texts: list[str], labels: list[str], japanese: bool, folder: Path) -> None:
@@ -108,6 +112,45 @@ def load_model2vec(folder: Path) -> Predict:
     return StaticModelPipeline.from_pretrained(folder).predict
 
 
+def train_frozen_encoder(texts: list[str], labels: list[str], japanese: bool, folder: Path) -> None:
+    from sentence_transformers import SentenceTransformer
+    from sklearn.linear_model import LogisticRegressionCV
+    from sklearn.model_selection import KFold
+
+    vectors = SentenceTransformer(_encoder_name(japanese)).encode(texts, normalize_embeddings=True)
+    head = LogisticRegressionCV(Cs=[1, 10, 100, 1000], cv=KFold(5), max_iter=1000).fit(vectors, labels)
+    (folder / "model.pickle").write_bytes(pickle.dumps((_encoder_name(japanese), head)))
+
+
+def load_frozen_encoder(folder: Path) -> Predict:
+    from sentence_transformers import SentenceTransformer
+
+    name, head = pickle.loads((folder / "model.pickle").read_bytes())
+    encoder = SentenceTransformer(name)
+    return lambda texts: head.predict(encoder.encode(texts, normalize_embeddings=True))
+
+
+def train_setfit(texts: list[str], labels: list[str], japanese: bool, folder: Path) -> None:
+    """With the 20 rounds of pairs of its paper. Its default, every pair, would take hours on a CPU."""
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    model = SetFitModel.from_pretrained(_encoder_name(japanese))
+    arguments = TrainingArguments(str(folder / "run"), num_iterations=20, save_strategy="no", report_to="none")
+    Trainer(model, arguments, Dataset.from_dict({"text": texts, "label": labels})).train()
+    model.save_pretrained(folder)
+
+
+def load_setfit(folder: Path) -> Predict:
+    from setfit import SetFitModel
+
+    return SetFitModel.from_pretrained(str(folder)).predict
+
+
+ENCODER_RIVALS = {
+    "frozen encoder": (train_frozen_encoder, load_frozen_encoder),
+    "SetFit": (train_setfit, load_setfit),
+}
 RIVALS = {
     "TF-IDF + SVM": (train_tfidf, load_tfidf),
     "fastText": (train_fasttext, load_fasttext),

@@ -20,8 +20,8 @@ from hf_textclf.support.third_party import quiet
 from hf_textclf.tables.examples import Examples, load_examples
 from hf_textclf.training.building import build_model
 from hf_textclf.training.rows import TokenRows, joined, tokenized
-from hf_textclf.training.teacher import fine_tune
 from hf_textclf.training.trainer import Watchers, run_trainer
+from hf_textclf.training.tuned_teacher import fine_tune
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -60,7 +60,7 @@ def epochs(training: Examples, test: Examples, architecture: str, count: int, fo
     rows, test_rows = (TokenRows([chunk]) for chunk in chunks)
 
     start = time.perf_counter()
-    run_trainer(model, training.labels, rows, options, folder / architecture, Watchers())
+    run_trainer(model, training.labels, rows, options, folder / architecture, Watchers(), None, saves_epochs=True)
     ours = time.perf_counter() - start
     accuracy = (TorchNetwork(model.eval()).logits(chunks[1][0]).argmax(1) == test.targets).mean()
 

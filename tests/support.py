@@ -15,8 +15,8 @@ SAMPLES = ROOT / "hf_textclf" / "demo" / "samples"
 CORPORA = ROOT.parent / "shared" / "corpora"
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the corpora are not beside this checkout")
 
-QUICK = {"embeddings": "none", "epochs": 2, "embedding_size": 32}
-QUICK_FLAGS = ["--embeddings", "none", "--epochs", "2", "--embedding-size", "32"]
+QUICK = {"embeddings": "none", "epochs": 2, "embedding_size": 32, "validation_folds": 1}
+QUICK_FLAGS = ["--embeddings", "none", "--epochs", "2", "--embedding-size", "32", "--validation-folds", "1"]
 ODD_TEXTS = [
     "",
     "　",
@@ -66,7 +66,7 @@ def pipeline_probabilities(folder, texts, labels, **options):
     )
 
 
-def random_checkpoint(tokenizer_json, model_type="text-cnn", seed=0, **settings):
+def random_checkpoint(tokenizer_json, model_type="text-cnn", seed=0, legible=False, **settings):
     """Untrained, but with weights large enough for every part to move the probabilities."""
     import torch
 
@@ -96,6 +96,8 @@ def random_checkpoint(tokenizer_json, model_type="text-cnn", seed=0, **settings)
     tensors = {name: torch.randn(tensor.shape).numpy() / 2 for name, tensor in tensors.items()}
     if network.char_vocab_size:
         tensors["token_chars"] = spellings
+    if network.token_evidence and legible:
+        tensors["evidence.legibility"] **= 2
     if network.ngram_buckets:
         tensors["ngrams.squared_norm"] **= 2
     return Checkpoint(

@@ -45,7 +45,8 @@ def test_examples_run(page, desk, command, monkeypatch):
     hf_textclf.train_vectors("archive.txt", "table.bin", size=16)
     table, for_rows, names = load_vectors("table.bin"), TrainingOptions.for_rows, {}
     monkeypatch.setattr("hf_textclf.vocabulary.pretrained_tables.load_table", lambda _: table)
-    monkeypatch.setattr(TrainingOptions, "for_rows", lambda *given: replace(for_rows(*given), epochs=1, batch_size=64))
+    quick = {"epochs": 1, "batch_size": 64, "validation_folds": 1}
+    monkeypatch.setattr(TrainingOptions, "for_rows", lambda *given: replace(for_rows(*given), **quick))
     for language, code in blocks(page):
         if language == "python" and "import ray" not in code:
             exec(code, names)

@@ -127,7 +127,7 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     prints_json(add)
     add = verbs["train"].add_argument_group("more data, and carrying on").add_argument
     add("--validation", metavar="FILE", help="rows to stop and calibrate on (default: cut from DATA)")
-    add("--unlabelled", metavar="FILE", help="more texts for --teacher to label")
+    add("--unlabelled", metavar="FILE", help="more texts without labels, to learn from")
     add("--from", dest="from_model", metavar="MODEL", help="continue from this model; its label ids stay")
     add("--resume", action="store_true", help="continue an interrupted run of the same command")
     add = verbs["train"].add_argument_group("sharing").add_argument

@@ -81,7 +81,8 @@ def _train_on_sample() -> dict[str, TextClassifier]:
         data.write_text(japanese + english.partition("\n")[2], "utf-8")
 
         def trained(embeddings: str) -> dict[str, TextClassifier]:
-            options: dict[str, Any] = {"embeddings": embeddings, "target_precision": 0.9}
+            # One split, because a visitor is waiting.
+            options: dict[str, Any] = {"embeddings": embeddings, "target_precision": 0.9, "validation_folds": 1}
             return {
                 name.upper(): train(data, Path(folder, name), architecture=name, **options) for name in ("cnn", "lstm")
             }

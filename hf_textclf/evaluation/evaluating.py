@@ -16,7 +16,7 @@ from ..support.log import listed, logger
 from ..tables.examples import Examples, load_examples
 from ..tables.label_cells import label_key
 from ..tables.sources import Source
-from .metrics import predictions_from, probabilities_of, score_predictions, score_probabilities
+from .metrics import answers_of, predictions_from, score_answers, score_predictions
 from .seen_rows import are_seen, unseen_part
 
 _SIGNIFICANCE = 0.05
@@ -55,8 +55,8 @@ def evaluate(
                 "Check --label-column."
             )
         logger.warning(f"The model has no label {listed(unknown)}, so those rows count as mistakes.")
-    probabilities = probabilities_of(classifier, rows)
-    scores = score_probabilities(probabilities, rows, known)
+    answers = answers_of(classifier, rows)
+    probabilities, scores = answers.probabilities, score_answers(answers, rows)
     scores["seen_rows"] = int(seen.sum())
     if older is not None:
         scores["against"] = _changes(older, rows, predictions_from(probabilities, rows, known), scores)
@@ -77,7 +77,7 @@ def _changes(older: TextClassifier, rows: Examples, new: NDArray[Any], scores: S
         raise TextClfError("A multi-label model cannot be compared with one that gives a single label.")
     ids = {label_key(name): index for index, name in enumerate(rows.labels.names)}
     columns = np.array([ids.get(label_key(name), -1) for name in older.labels])  # -1: a label that has since gone
-    old = labels.adopt(old_labels.predictions(probabilities_of(older, rows)), columns)
+    old = labels.adopt(old_labels.predictions(answers_of(older, rows).probabilities), columns)
     was_right, is_right = (labels.indicators(found) == labels.indicators(rows.targets) for found in (old, new))
     tested = labels.rows_that_test(rows.targets).T
     outcomes = [(was_right[mask, label], is_right[mask, label]) for label, mask in enumerate(tested)]

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_fscore_support
 
+from ..runtime.answers import Answers
 from ..runtime.classifier import CutTexts, TextClassifier
+from ..runtime.likeness import Likeness
 from ..spec.labels import KINDS, Labels, Targets, are_equal
 from ..spec.report import Scores
 from ..support.third_party import quiet
@@ -76,11 +78,18 @@ def score_predictions(predictions: Targets, examples: Examples, *, details: bool
     return cast(Scores, {name: value for name, value in scores.items() if details or not isinstance(value, list)})
 
 
-def probabilities_of(classifier: TextClassifier, examples: Examples) -> NDArray[np.float32]:
-    cuts = CutTexts(classifier.max_length)
-    probabilities = np.concatenate([classifier.answer(batch, cuts).probabilities for batch in examples.batches()])
+def answers_of(classifier: TextClassifier, examples: Examples) -> Answers:
+    cuts, likeness, parts = CutTexts(classifier.max_length), Likeness(classifier), []
+    for batch in examples.batches():
+        parts.append(classifier.answer(batch, cuts))
+        likeness.look_at(batch)
     cuts.say()
-    return probabilities
+    likeness.say()
+    return Answers(
+        parts[0].label_set,
+        np.concatenate([part.probabilities for part in parts]),
+        np.concatenate([part.best for part in parts]),
+    )
 
 
 def predictions_from(probabilities: NDArray[np.float32], examples: Examples, labels: Labels) -> Targets:
@@ -100,16 +109,15 @@ def reliability(confidence: Any, right: Any) -> tuple[Any, Any, Any]:
     )
 
 
-def score_probabilities(
-    probabilities: NDArray[np.float32], examples: Examples, labels: Labels, answered: Any = None
-) -> Scores:
+def score_answers(answers: Answers, examples: Examples) -> Scores:
     """Accuracy and F1 count every row's likeliest label; `answered` and its precision show what "unsure" does."""
-    scores = score_predictions(predictions_from(probabilities, examples, labels), examples)
-    confidence, right = labels.outcomes(probabilities, examples.targets)
-    said, found, counts = reliability(confidence, right)
+    labels, answered = answers.label_set, answers.best >= 0
+    predictions = predictions_from(answers.probabilities, examples, labels)
+    scores = score_predictions(predictions, examples)
+    said, found, counts = reliability(*labels.outcomes(answers.probabilities, examples.targets))
     scores["calibration_error"] = float(np.abs(said - found) @ counts / counts.sum())
-    if labels.unsure_below or answered is not None:
-        answered = confidence >= labels.unsure_below if answered is None else answered
+    if labels.declines or not answered.all():
+        right = are_equal(predictions, examples.targets)
         scores["answered"] = float(answered.mean())
         scores["answered_precision"] = float(right[answered].mean()) if answered.any() else None
     return scores

@@ -18,11 +18,11 @@ from .specification import (
     label_kind_of,
 )
 
-_FITTED_TO_LABELS = {"class_weights": None, "cutoffs": None, "unsure_below": 0.0}
+_FITTED_TO_LABELS = {"class_weights": None, "cutoffs": None, "unsure_below": 0.0, "unfamiliar_below": None}
 
 
 class TextClassifierConfig(PretrainedConfig, Network):
-    """Adds how labels are decided: `label_kind`, and the `cutoffs` of tags or the `unsure_below` of single labels.
+    """Adds how labels are decided: `label_kind`, and the thresholds `cutoffs`, `unsure_below` and `unfamiliar_below`.
 
     Changing the number of labels or the `problem_type` clears all that was fitted to the old ones.
     """

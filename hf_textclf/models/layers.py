@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .convolution import ConvolutionStack, max_pooled_convolutions
 from .sequences import length_mask, reverse, take_steps
-from .specification import pair_bucket
+from .specification import EVIDENCE, pair_bucket
 
 _GROUP_ROWS = 48
 Branch = tuple[Tensor, Tensor]  # states, (batch, time, size), and their lengths, (batch,)
@@ -152,6 +152,15 @@ class Encoder(nn.Module):
 def _runs_eagerly_on_cpu(ids: Tensor) -> bool:
     traced = torch.jit.is_tracing() or torch.compiler.is_compiling()
     return ids.device.type == "cpu" and not traced and not torch.is_autocast_enabled("cpu")
+
+
+class TokenEvidence(nn.Module):
+    """What hf-textclf decides "unsure" by. It has no part in the logits; all zeros, it finds every text legible."""
+
+    def __init__(self, vocab_size: int) -> None:
+        super().__init__()
+        for name in EVIDENCE:
+            self.register_buffer(name, torch.zeros(vocab_size))
 
 
 class NgramScores(nn.Module):

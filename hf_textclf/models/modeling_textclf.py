@@ -12,7 +12,7 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceCl
 # Every sibling is imported here: from a local folder, transformers 5.0 to 5.5 copy only the direct imports.
 from .configuration_textclf import TextCnnConfig, TextCnnLstmConfig, TextLstmConfig
 from .convolution import ConvolutionStack  # noqa: F401
-from .layers import Encoder, NgramScores
+from .layers import Encoder, NgramScores, TokenEvidence
 from .losses import loss_of
 from .sequences import pack_left, take_steps
 from .specification import EMPTY_TAG_LOGIT
@@ -27,7 +27,7 @@ class TextModel(PreTrainedModel):
     # No attribute has this name, so the tensors are named alike with and without a head. Left empty, the loader
     # would mistake some of them for others.
     base_model_prefix = "model"
-    _keys_to_ignore_on_load_unexpected: Any = [r"^classifier\.", r"^ngrams\."]  # noqa: RUF012
+    _keys_to_ignore_on_load_unexpected: Any = [r"^classifier\.", r"^ngrams\.", r"^evidence\."]  # noqa: RUF012
     encoder_class: ClassVar[type[Encoder]] = Encoder
     config: Any
     token_chars: Tensor
@@ -82,7 +82,7 @@ class TextModel(PreTrainedModel):
         self.tokens.embedding = value
 
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> Any:
-        """Also resizes the other tables with a row for each token. New tokens have no spelling and no n-gram weight."""
+        """Also resizes the other tables with a row for each token. A new token's rows there are zeros."""
         if not self.config.embedding_size:
             raise ValueError("A one-hot model has no embeddings to resize.")
         before, embeddings = self.config.vocab_size, super().resize_token_embeddings(*args, **kwargs)
@@ -92,10 +92,9 @@ class TextModel(PreTrainedModel):
             added = table.new_zeros(max(0, after - before), *table.shape[1:])
             return torch.cat([table[: min(before, after)], added, table[before:]])
 
-        if self.config.char_vocab_size:
-            self.token_chars = resized(self.token_chars)
-        if isinstance(ngrams := getattr(self, "ngrams", None), NgramScores):
-            ngrams.weight, ngrams.squared_norm = resized(ngrams.weight), resized(ngrams.squared_norm)
+        for module in (self, *self.children()):  # spellings, the n-gram path and the evidence
+            for name, table in list(module.named_buffers(recurse=False)):
+                setattr(module, name, resized(table))
         return embeddings
 
     def forward(
@@ -173,6 +172,8 @@ class TextClassifierModel(TextModel):
         self.classifier = nn.Linear(size, config.num_labels)
         if config.ngram_buckets:
             self.ngrams = NgramScores(config.vocab_size, config.ngram_buckets, config.num_labels)
+        if config.token_evidence:
+            self.evidence = TokenEvidence(config.vocab_size)
 
     def forward(  # type: ignore[override]
         self,

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+EVIDENCE = ("familiarity", "legibility", "row_share")  # of each token
 POOLINGS = ("max", "mean", "sum", "attention", "last")
 ACTIVATIONS = ("relu", "tanh")
 SINGLE_LABEL, MULTI_LABEL, REGRESSION = "single_label_classification", "multi_label_classification", "regression"
@@ -49,6 +50,7 @@ class Network:
     char_embedding_size: int = 64
     max_token_chars: int = 16
     ngram_buckets: int = 0  # 0: no n-gram path
+    token_evidence: bool = False  # whether each token has its EVIDENCE
 
     pooling: str = "max"
     dense_size: int = 0
@@ -129,6 +131,8 @@ class Network:
         if self.ngram_buckets:
             grams = self.vocab_size + self.ngram_buckets
             shapes |= {"ngrams.weight": (grams, labels), "ngrams.squared_norm": (grams,)}
+        if self.token_evidence:
+            shapes |= {f"evidence.{name}": (self.vocab_size,) for name in EVIDENCE}
         return shapes | _layer("classifier", labels, self.dense_size or features)
 
     def _require_whole(self, least: int, *names: str) -> None:

@@ -16,7 +16,7 @@ _DECIMALS = 4
 class Answers:
     label_set: Labels
     probabilities: NDArray[np.float32]  # (texts, labels)
-    best: NDArray[np.int64]  # each text's likeliest label id, or UNSURE
+    best: NDArray[np.int64]  # each text's likeliest label id; or, below 0, why it is "unsure"
 
     def labels(self) -> list[Any]:
         """A name for each text, or "unsure"; from a multi-label model, a list of names for each."""
@@ -24,7 +24,7 @@ class Answers:
 
     def likeliest(self) -> list[dict[str, Any]]:
         """`{"label", "score"}` for each text, as the text-classification pipeline gives."""
-        scores = self.probabilities[np.arange(len(self.best)), self.best].tolist()
+        scores = self.probabilities[np.arange(len(self.best)), self.best.clip(min=0)].tolist()
         for row in np.flatnonzero(self.best < 0):
             scores[row] = float(self.probabilities[row].max())
         names = self.label_set.named(self.best)
@@ -41,7 +41,7 @@ class Answers:
     def columns(self, top_k: int = 1, *, as_cells: bool = False) -> dict[str, list[Any]]:
         """`label` and `score`; then `label_2`, `score_2` and so on. Tags come as lists, or joined `as_cells`."""
         labels = self.label_set
-        columns = {"label": self.labels(), "score": labels.answer_scores(self.probabilities, _DECIMALS)}
+        columns = {"label": self.labels(), "score": labels.answer_scores(self.probabilities, self.best, _DECIMALS)}
         if as_cells:
             columns = {name: labels.as_cells(column) for name, column in columns.items()}
         if top_k != 1:

@@ -17,7 +17,7 @@ from ..support.log import listed, logger
 from ..support.strings import to_json
 from .answers import Answers
 from .compiling import THREADS, map_in_threads
-from .deciding import DECIDERS
+from .deciding import DECIDERS, mean_familiarity, token_evidence
 from .explaining import Span, explain_tokens
 from .folding import FoldedNetwork
 from .tokenizing import TextTokenizer, Tokens
@@ -65,6 +65,11 @@ class TextClassifier:
         self.checkpoint, self.folder, self.labels = checkpoint, checkpoint.folder, list(checkpoint.labels.names)
         self.max_length = min(network.max_length, 1 << 31)
         self._label_set, self._decide = checkpoint.labels, DECIDERS[checkpoint.labels.activation]
+        self._evidence, unfamiliar_below = token_evidence(checkpoint), checkpoint.labels.unfamiliar_below
+        self._thresholds = (
+            checkpoint.labels.unsure_below,
+            -np.inf if unfamiliar_below is None else float(unfamiliar_below),
+        )
         self._network: Any = FoldedNetwork(checkpoint) if network.kernel else _through_torch(checkpoint)
 
     @classmethod
@@ -111,6 +116,10 @@ class TextClassifier:
 
         return self._in_chunks(features, texts, None)[0]
 
+    def familiarity(self, texts: Texts, cuts: CutTexts | None = None) -> NDArray[np.float32]:
+        """How like the training texts each text is. A usual one of them has 1, and one in twenty is below 0."""
+        return self._in_chunks(lambda tokens: (mean_familiarity(*tokens, self._evidence),), texts, cuts)[0]
+
     def answer(self, texts: Texts, cuts: CutTexts | None = None) -> Answers:
         """What `predict`, `predict_proba` and a call are views of."""
         return Answers(self._label_set, *self._in_chunks(self.score_tokens, texts, cuts))
@@ -147,7 +156,7 @@ class TextClassifier:
     def score_tokens(self, tokens: Tokens) -> Arrays:
         """Probabilities and likeliest label ids, for ids from this model's own tokenizer. They are not checked."""
         scores = self._network.logits(tokens)
-        return scores, self._decide(scores, tokens.offsets, self._label_set.unsure_below)
+        return scores, self._decide(scores, *tokens, self._evidence, *self._thresholds)
 
     def explain(self, text: str, *, label: str | None = None) -> list[Span]:
         """Spans of `text`, in order, each weighted by how much it speaks for `label` (default: the likeliest)."""

@@ -1,16 +1,21 @@
-"""From logits to probabilities, in place, and to each text's likeliest label."""
+"""From logits to probabilities, in place, and to each text's likeliest label or its reason to be "unsure"."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..models.specification import EMPTY_TAG_LOGIT
-from ..spec.labels import UNSURE
+from ..spec.labels import ILLEGIBLE, UNFAMILIAR, UNSURE
+from ..storage.checkpoint import Checkpoint
 from .compiling import kernel
+from .text_rules import UNKNOWN_ID
 
 
 @kernel
-def _by_softmax(scores: Any, offsets: Any, unsure_below: float) -> Any:
+def _by_softmax(
+    scores: Any, ids: Any, offsets: Any, evidence: Any, unsure_below: float, unfamiliar_below: float
+) -> Any:
     best = np.empty(len(scores), dtype=np.int64)
     for text in range(len(scores)):
         is_empty = offsets[text] == offsets[text + 1]
@@ -22,11 +27,14 @@ def _by_softmax(scores: Any, offsets: Any, unsure_below: float) -> Any:
         for label in range(scores.shape[1]):
             scores[text, label] /= total
         best[text] = UNSURE if is_empty or scores[text, top] < unsure_below else top
+    _decline_strange_texts(best, ids, offsets, evidence, unfamiliar_below)
     return best
 
 
 @kernel
-def _by_sigmoid(scores: Any, offsets: Any, unsure_below: float) -> Any:
+def _by_sigmoid(
+    scores: Any, ids: Any, offsets: Any, evidence: Any, unsure_below: float, unfamiliar_below: float
+) -> Any:
     best = np.empty(len(scores), dtype=np.int64)
     for text in range(len(scores)):
         is_empty = offsets[text] == offsets[text + 1]
@@ -34,10 +42,49 @@ def _by_sigmoid(scores: Any, offsets: Any, unsure_below: float) -> Any:
         for label in range(scores.shape[1]):
             scores[text, label] = 1 / (1 + np.exp(-scores[text, label]))
         best[text] = UNSURE if is_empty or scores[text, top] < unsure_below else top
+    _decline_strange_texts(best, ids, offsets, evidence, unfamiliar_below)
     return best
 
 
 DECIDERS = {"softmax": _by_softmax, "sigmoid": _by_sigmoid}
+
+
+def token_evidence(checkpoint: Checkpoint) -> NDArray[np.float32]:
+    """(2, vocabulary): familiarity, then legibility. To a model saved without them, each known token is familiar."""
+    if checkpoint.network.token_evidence:
+        return np.stack([checkpoint.weights("evidence.familiarity"), checkpoint.weights("evidence.legibility")])
+    evidence = np.ones((2, checkpoint.network.vocab_size), dtype=np.float32)
+    evidence[0, UNKNOWN_ID] = -1
+    return evidence
+
+
+@kernel
+def _decline_strange_texts(best: Any, ids: Any, offsets: Any, evidence: Any, unfamiliar_below: float) -> None:
+    for text in range(len(best)):
+        start, end = offsets[text], offsets[text + 1]
+        if _total(evidence[1], ids, start, end) < 0:
+            best[text] = ILLEGIBLE
+        elif unfamiliar_below > -np.inf and _total(evidence[0], ids, start, end) < unfamiliar_below * (end - start):
+            best[text] = UNFAMILIAR
+
+
+@kernel
+def mean_familiarity(ids: Any, offsets: Any, evidence: Any) -> Any:
+    """A text without tokens counts as one unknown token."""
+    means = np.full(len(offsets) - 1, evidence[0, UNKNOWN_ID], dtype=np.float32)
+    for text in range(len(means)):
+        start, end = offsets[text], offsets[text + 1]
+        if end > start:
+            means[text] = _total(evidence[0], ids, start, end) / (end - start)
+    return means
+
+
+@kernel
+def _total(values: Any, ids: Any, start: int, end: int) -> Any:
+    total = np.float32(0)
+    for at in range(np.uint64(start), np.uint64(end)):
+        total += values[np.uint32(ids[at])]
+    return total
 
 
 @kernel

@@ -15,6 +15,7 @@ from ..support.files import StrPath, atomic_path, write_text
 from ..support.log import logger
 from ..support.third_party import quiet
 from .classifier import TextClassifier, as_classifier
+from .deciding import token_evidence
 from .tokenizing import Tokens
 from .torch_network import torch_model
 
@@ -27,17 +28,26 @@ class _WithDecisions(torch.nn.Module):
     def __init__(self, classifier: TextClassifier) -> None:
         super().__init__()
         self.model, self.labels = torch_model(classifier.checkpoint), classifier.checkpoint.labels
+        self.evidence, self.max_length = torch.from_numpy(token_evidence(classifier.checkpoint)), classifier.max_length
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
-        is_empty = torch.nn.functional.pad(input_ids * attention_mask, (0, 1)).sum(1) == 0
-        return self.labels.decide_in_torch(self.model(input_ids, attention_mask).logits, is_empty)
+        ids = torch.nn.functional.pad(input_ids * attention_mask, (0, 1))
+        is_read = ((ids != 0) & ((ids != 0).long().cumsum(1) <= self.max_length)).float()
+        lengths, (familiarity, legibility) = (
+            is_read.sum(1),
+            ((values[ids] * is_read).sum(1) for values in self.evidence),
+        )
+        is_strange = legibility < 0
+        if self.labels.unfamiliar_below is not None:
+            is_strange = is_strange | (familiarity < self.labels.unfamiliar_below * lengths)
+        return self.labels.decide_in_torch(self.model(input_ids, attention_mask).logits, lengths == 0, is_strange)
 
 
 def export_onnx(model: TextClassifier | StrPath, output_dir: StrPath) -> Path:
     """Write model.onnx, tokenizer.json and labels.json, after checking the export against the model.
 
     Inputs: `input_ids` and `attention_mask`, int64 (batch, length). Outputs: `probabilities`, (batch, labels), and
-    `decisions`: a label id or -1 for "unsure", (batch,); from a multi-label model, 0 or 1 for each tag.
+    `decisions`: a label id or -1 for "unsure", (batch,); from a multi-label model, 0 or 1 for each tag, or all -1.
     """
     import_extra("onnx", "onnx")
     onnxruntime = import_extra("onnxruntime", "onnx")

@@ -32,6 +32,9 @@ class Tokens(NamedTuple):
     def rows(self) -> list[NDArray[np.int32]]:
         return [self.ids[start:end] for start, end in pairwise(self.offsets.tolist())]
 
+    def first(self, texts: int) -> "Tokens":
+        return Tokens(self.ids[: self.offsets[texts]], self.offsets[: texts + 1])
+
     def padded_batches(self, budget: int = 8192) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
         """Row indexes and their ids, (batch, length), with like lengths together and about `budget` ids in each."""
         lengths = np.diff(self.offsets)

@@ -37,7 +37,8 @@ class Description:
         cutoffs = config.get("cutoffs") and tuple(map(float, config["cutoffs"]))
         if cutoffs and len(cutoffs) != len(by_id):
             raise ValueError(f"there are {len(cutoffs)} cutoffs for {len(by_id)} labels")
-        labels = kind(tuple(by_id[i] for i in range(len(by_id))), float(config.get("unsure_below", 0)), cutoffs)
+        names, unfamiliar = tuple(by_id[i] for i in range(len(by_id))), config.get("unfamiliar_below")
+        labels = kind(names, float(config.get("unsure_below", 0)), cutoffs, unfamiliar and float(unfamiliar))
         return cls(NETWORKS[config["model_type"]].from_settings(config), labels)
 
     def to_config(self) -> dict[str, Any]:
@@ -53,4 +54,5 @@ class Description:
             "problem_type": labels.problem_type,
             "cutoffs": labels.cutoffs and list(labels.cutoffs),
             "unsure_below": labels.unsure_below,
+            "unfamiliar_below": labels.unfamiliar_below,
         }

@@ -16,7 +16,8 @@ from .errors import TextClfError
 from .thresholds import Floats, fit_cutoffs, fit_threshold
 
 Targets = NDArray[Any]  # label ids, (rows,); or booleans, (rows, labels), for tags
-UNSURE = -1  # in place of a label id
+# In place of a label id. All are answered as "unsure"; the first is also that of a text without tokens.
+UNSURE, ILLEGIBLE, UNFAMILIAR = -1, -2, -3
 TAG_JOINER = "; "
 
 
@@ -39,6 +40,7 @@ class Labels:
     names: tuple[str, ...]
     unsure_below: float = 0.0
     cutoffs: tuple[float, ...] | None = None
+    unfamiliar_below: float | None = None
 
     # Targets
 
@@ -84,6 +86,13 @@ class Labels:
         """The mean cross-entropy, against indicators."""
         return float((np.logaddexp.reduce(logits, axis=1) - (truth * logits).sum(axis=1)).mean())
 
+    def balancing_weights(self, counts: NDArray[np.int64]) -> Floats:
+        """A rare class is raised to weigh a quarter of an average one. The others stay as they are, and calibrated."""
+        return np.asarray(counts.mean() / 4 / counts)
+
+    def starting_logits(self, targets: Targets) -> Floats:
+        return np.zeros(len(self.names))
+
     def row_weights(self, targets: Targets, class_weights: Floats, label: int) -> Floats:
         """For a classifier of `label` against the rest."""
         return class_weights[targets]
@@ -96,9 +105,11 @@ class Labels:
         """Refuse, before training, a target that these labels cannot be held to."""
 
     def with_thresholds(self, probabilities: Floats, targets: Targets, precision: float | None) -> Self:
-        return replace(
-            self, unsure_below=fit_threshold(*self.outcomes(probabilities, targets), precision) if precision else 0.0
-        )
+        if not precision:
+            return replace(self, unsure_below=0.0, unfamiliar_below=None)
+        # No validation row is off the topic, so a probability alone promises nothing about texts that are.
+        threshold = fit_threshold(*self.outcomes(probabilities, targets), precision)
+        return replace(self, unsure_below=threshold, unfamiliar_below=0.0)
 
     # Decisions
 
@@ -107,11 +118,16 @@ class Labels:
         unsure = "unsure"
         while unsure in self.names:
             unsure = f"({unsure})"
-        return np.array([*self.names, unsure], dtype=object)
+        return np.array([*self.names, *[unsure] * -UNFAMILIAR], dtype=object)
+
+    @property
+    def declines(self) -> bool:
+        """Whether a text that can be read may be "unsure" too."""
+        return bool(self.unsure_below) or self.unfamiliar_below is not None
 
     @property
     def answers_with_likeliest(self) -> bool:
-        return not self.unsure_below
+        return not self.declines
 
     def named(self, ids: NDArray[np.int64]) -> list[Any]:
         return self._answer_names[ids].tolist()
@@ -127,7 +143,7 @@ class Labels:
     def answers(self, probabilities: Floats, best: NDArray[np.int64]) -> list[Any]:
         return self.named(best)
 
-    def answer_scores(self, probabilities: Floats, decimals: int) -> list[Any]:
+    def answer_scores(self, probabilities: Floats, best: NDArray[np.int64], decimals: int) -> list[Any]:
         return list(probabilities.max(axis=1).astype(np.float64).round(decimals).tolist())
 
     def as_cells(self, column: list[Any]) -> list[Any]:
@@ -137,10 +153,10 @@ class Labels:
     def log_odds(self, logits: Floats, label: int) -> Floats:
         return np.asarray(logits[:, label] - np.logaddexp.reduce(np.delete(logits, label, axis=1), axis=1))
 
-    def decide_in_torch(self, logits: Any, is_empty: Any) -> tuple[Any, Any]:
+    def decide_in_torch(self, logits: Any, is_empty: Any, is_strange: Any) -> tuple[Any, Any]:
         """Probabilities and decisions, as tensors, for export."""
         confidence, best = (probabilities := logits.softmax(1)).max(1)
-        return probabilities, best.masked_fill(is_empty | (confidence < self.unsure_below), UNSURE)
+        return probabilities, best.masked_fill(is_empty | is_strange | (confidence < self.unsure_below), UNSURE)
 
     # Metrics
 
@@ -240,6 +256,15 @@ class Tags(Labels):
     def loss(self, logits: Floats, truth: Floats) -> float:
         return float((np.logaddexp(0, logits) - truth * logits).sum(axis=1).mean())
 
+    def balancing_weights(self, counts: NDArray[np.int64]) -> Floats:
+        """Most tags can be raised, because calibration gives each its bias back."""
+        return np.asarray(2 * np.sqrt(counts.mean() / counts))
+
+    def starting_logits(self, targets: Targets) -> Floats:
+        """Each tag's log-odds. From 0, the first steps would spend the filters on learning that tags are rare."""
+        counts = self.counts(targets)
+        return np.asarray(np.log((counts + 1) / (len(targets) - counts + 1)))
+
     def row_weights(self, targets: Targets, class_weights: Floats, label: int) -> Floats:
         return np.where(targets[:, label], class_weights[label], 1)
 
@@ -265,14 +290,19 @@ class Tags(Labels):
 
     def answers(self, probabilities: Floats, best: NDArray[np.int64]) -> list[Any]:
         answers: list[list[str]] = [[] for _ in best]
-        rows, tags = self.predictions(probabilities).nonzero()
+        rows, tags = self._given(probabilities, best).nonzero()
         for row, name in zip(rows.tolist(), self.named(tags), strict=True):
             answers[row].append(name)
+        for row in np.flatnonzero(best < UNSURE).tolist():  # an empty list would say that no tag applies
+            answers[row] = self.named(best[[row]])
         return answers
 
-    def answer_scores(self, probabilities: Floats, decimals: int) -> list[Any]:
+    def answer_scores(self, probabilities: Floats, best: NDArray[np.int64], decimals: int) -> list[Any]:
         rounded = probabilities.astype(np.float64).round(decimals)
-        return [row[tags].tolist() for row, tags in zip(rounded, self.predictions(probabilities), strict=True)]
+        return [row[tags].tolist() for row, tags in zip(rounded, self._given(probabilities, best), strict=True)]
+
+    def _given(self, probabilities: Floats, best: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return self.predictions(probabilities) & (best >= UNSURE)[:, None]
 
     def as_cells(self, column: list[Any]) -> list[Any]:
         return [TAG_JOINER.join(map(str, cell)) for cell in column]
@@ -280,8 +310,9 @@ class Tags(Labels):
     def log_odds(self, logits: Floats, label: int) -> Floats:
         return logits[:, label]
 
-    def decide_in_torch(self, logits: Any, is_empty: Any) -> tuple[Any, Any]:
-        return logits.sigmoid(), (logits.sigmoid() >= logits.new_tensor(self.cutoffs or 0.5)).long()
+    def decide_in_torch(self, logits: Any, is_empty: Any, is_strange: Any) -> tuple[Any, Any]:
+        given = (logits.sigmoid() >= logits.new_tensor(self.cutoffs or 0.5)).long()
+        return logits.sigmoid(), given.masked_fill((is_strange & ~is_empty)[:, None], UNSURE)
 
     def outcomes(self, probabilities: Floats, targets: Targets) -> tuple[Any, Any]:
         """Every row and tag is an answer."""

@@ -32,6 +32,7 @@ class TrainingOptions:
     seed: int = option(0, "model", "the same seed gives the same model", within=(0, 2**32 - 1))
     target_precision: float | None = option(None, "model", 'say "unsure" to reach this', within=(0.01, 0.9999))
     teacher: str | None = option(None, "model", "a Hub encoder to fine-tune, or a ready classifier, to learn from")
+    use_blank_rows: bool = option(True, "model", "learn from the rows that have a text but no label")
 
     tokens: str = option("subwords", "input", "how text is cut", choices=TOKEN_KINDS)
     with_characters: bool = option(False, "input", "add a second stream that reads the tokens' characters")
@@ -66,6 +67,7 @@ class TrainingOptions:
     balance: bool = option(True, "fitting", "give rare classes more weight")
     ordinal_loss: bool = option(True, "fitting", "for ratings, a far miss costs more than a near one")
     validation_share: float | None = option(None, "fitting", "held out (default: by data size)", within=(0.001, 0.5))
+    validation_folds: int | None = option(None, "fitting", "1: none (default: 5 below 2,000 rows)", within=(1, 20))
     refit: bool | None = option(None, "fitting", "train again with the validation rows (default: up to 50,000 rows)")
     cpu: bool = option(False, "fitting", "do not use a GPU")
     # fmt: on
@@ -102,6 +104,10 @@ class TrainingOptions:
                 self.pooling == "last" and self.architecture == "cnn",
                 "--pooling last needs an LSTM: a CNN has no state.",
             ),
+            (
+                (self.validation_folds or 1) > 1 and self.teacher,
+                "--teacher is too slow to train for each of several --validation-folds.",
+            ),
             (not all(1 <= width <= 100 for width in self.kernel_sizes), "--kernel-sizes must lie between 1 and 100."),
         ):
             if conflict:
@@ -116,12 +122,7 @@ class TrainingOptions:
     def without_paths(self) -> "TrainingOptions":
         """As they may be published."""
         local: dict[str, Any] = {
-            name: _sources(
-                [
-                    "a local file or folder" if one not in ("auto", "none") and os.path.exists(one) else one
-                    for one in as_list(value)
-                ]
-            )
+            name: _sources([public_name(one) for one in as_list(value)])
             for name in _SOURCES
             if (value := getattr(self, name))
         }
@@ -133,17 +134,24 @@ class TrainingOptions:
         usual = 8 if rows < 20_000 else 6 if rows < 100_000 else 4 if rows < 500_000 else 2
         epochs = self.epochs or min(30, max(usual, math.ceil(400 * batch / rows)))
         rate = _LEARNING_RATES.get(self.optimizer, 0.002 if batch < 256 else 0.004)
-        # A threshold or a teacher belongs to the model that it was fitted with.
-        refit = rows <= 50_000 and self.target_precision is None and self.teacher is None
+        wants_one_split = self.validation_share or self.teacher or self.refit is False
+        folds = self.validation_folds or (5 if rows < 2000 and not wants_one_split else 1)
+        # A threshold from one split belongs to the model that it was fitted with.
+        refit = folds > 1 or (rows <= 50_000 and self.target_precision is None)
         return replace(
             self,
             batch_size=batch,
             epochs=epochs,
-            patience=self.patience or max(3, epochs // 3),
+            patience=self.patience or (epochs if folds > 1 else max(3, epochs // 3)),
+            validation_folds=folds,
             learning_rate=self.learning_rate or rate,
             validation_share=self.validation_share or (0.2 if rows < 1000 else min(0.1, max(0.001, 10_000 / rows))),
             refit=refit if self.refit is None else self.refit,
         )
+
+
+def public_name(source: str) -> str:
+    return "a local file or folder" if source not in ("auto", "none") and os.path.exists(source) else source
 
 
 def _sources(given: Any) -> str | tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 _PLAIN: dict[str, Any] = {
     "ngrams": False,
     "refit": False,
+    "use_blank_rows": False,
     "balance": False,
     "token_dropout": 0.0,
     "dropout": 0.0,

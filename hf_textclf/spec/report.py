@@ -63,12 +63,15 @@ class Report:
     """It holds no text of the data's and no path. A model trained by other means has the empty one."""
 
     rows: int = 0  # that carried a label from the user
+    model_labelled_rows: int = 0  # that the teacher labelled
+    teacher: str | None = None
     layout: Layout = field(default_factory=Layout)
     languages: Sequence[str] = ()
     options: TrainingOptions | None = None
     sources: Sequence[VectorSource] = ()
     history: Sequence[Epoch] = ()
     split: str = "validation"  # which rows the scores are of
+    folds: int = 1  # of cross-validation, or 1 for a single set of validation rows
     scores: Scores | None = None
     baselines: Mapping[str, Scores] = field(default_factory=dict)
     dataset: str | None = None  # a Hub id

@@ -62,7 +62,7 @@ def remarks(scores: Mapping[str, Any]) -> list[str]:
             'the rest are "unsure".'
         )
     elif "answered" in scores:
-        lines.append('Every row is "unsure": the target precision is out of reach. Lower it, or add rows.')
+        lines.append('Every row is "unsure": the texts cannot be read, or the target precision is out of reach.')
     return lines
 
 
@@ -72,9 +72,12 @@ def summary(scores: Mapping[str, Any], others: Mapping[str, Any] | None = None) 
 
 
 def scored_on(report: Report) -> str:
+    rows = (report.scores or {})["rows"]
+    if report.split == "validation" and report.folds > 1:
+        return f"{rows:,} rows, by {report.folds}-fold cross-validation"
     was_refitted = report.split == "validation" and report.options is not None and report.options.refit
     note = ", before the refit that added them" if was_refitted else ""
-    return f"{(report.scores or {})['rows']:,} {report.split} rows{note}"
+    return f"{rows:,} {report.split} rows{note}"
 
 
 def closing_summary(report: Report) -> str:

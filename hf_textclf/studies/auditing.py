@@ -16,6 +16,7 @@ from ..tables.examples import Examples
 from ..tables.sources import Source, paths_of
 from ..tables.splits import fold_numbers
 from ..tables.writing import check_output_path, write_table
+from ..training.job import Job
 from .comparing import trial
 from .loading import load_test_examples, load_training_examples
 
@@ -88,12 +89,12 @@ def _copies(rows: Examples) -> list[NDArray[np.int64]]:
 def _suspects(rows: Examples, texts: list[str], options: TrainingOptions) -> list[dict[str, Any]]:
     """The rows that get another answer than their label. Suspicion is that answer's share of the two's probability."""
     # Short runs: they cost less, and have less time to learn the wrong labels by heart.
-    usual = options.for_rows(len(rows))
+    usual = replace(options, validation_folds=1).for_rows(len(rows))
     options = replace(usual, refit=False, epochs=options.epochs or max(2, (usual.epochs or 0) * 3 // 8))
     folds = fold_numbers(rows, _FOLDS, options.seed)
     probabilities = np.empty((len(rows), len(rows.labels.names)), dtype=np.float32)
     for fold in progress("Checking labels", iterable=range(_FOLDS), unit="fold"):
-        fitted, _ = trial(rows, folds == fold, options)
+        fitted, _ = trial(Job(rows, [folds == fold], options))
         probabilities[folds == fold] = fitted.validation_probabilities
     suspicion, suggested = rows.labels.suspicion(probabilities, rows.targets), rows.labels.predictions(probabilities)
     disputed = np.flatnonzero(~are_equal(suggested, rows.targets))

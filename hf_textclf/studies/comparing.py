@@ -12,7 +12,7 @@ from scipy import stats
 
 from ..evaluation import charts
 from ..evaluation.baselines import tfidf_predictions
-from ..evaluation.metrics import predictions_from, probabilities_of, score_predictions
+from ..evaluation.metrics import answers_of, predictions_from, score_predictions
 from ..runtime.classifier import TextClassifier
 from ..spec.errors import TextClfError
 from ..spec.options import TrainingOptions, resolve_options
@@ -24,8 +24,8 @@ from ..support.log import logger, silenced
 from ..tables.examples import Examples
 from ..tables.sources import Source
 from ..tables.splits import fold_numbers, hold_out
-from ..training.fitting import Fitted, Job, fit
-from ..training.trainer import Watchers
+from ..training.fitting import fit
+from ..training.job import Fitted, Job
 from .loading import load_training_examples, load_unseen_test_examples
 
 Result = dict[str, Any]
@@ -93,16 +93,14 @@ def compare(
     return results
 
 
-def trial(
-    examples: Examples, held_out: Any, options: TrainingOptions, deadline: float | None = None
-) -> tuple[Fitted, Result]:
+def trial(job: Job) -> tuple[Fitted, Result]:
     """One quiet run that saves nothing: the model, with its training time and the size it would have."""
     start = time.perf_counter()
     with tempfile.TemporaryDirectory(prefix="hf-textclf-") as folder, silenced():
-        fitted = fit(Job(examples, held_out, options, watchers=Watchers(deadline)), Path(folder))
+        fitted = fit(job, Path(folder))
     checkpoint = fitted.checkpoint
     size = sum(tensor.nbytes for tensor in checkpoint.tensors.values()) + len(checkpoint.tokenizer_json.encode())
-    size += sum(path.stat().st_size for path in CODE_FILES.values()) + _CARD_BYTES + examples.groups.nbytes
+    size += sum(path.stat().st_size for path in CODE_FILES.values()) + _CARD_BYTES + job.examples.groups.nbytes
     return fitted, {
         "seconds": time.perf_counter() - start,
         "megabytes": size / 1e6,
@@ -126,10 +124,9 @@ def _splits(
 
 
 def _run(training: Examples, scored: Examples, options: TrainingOptions) -> Result:
-    options = options.for_rows(len(training))
-    fitted, cost = trial(training, hold_out(training, options.validation_share or 0, options.seed), options)
+    fitted, cost = trial(Job.of(training, options.for_rows(len(training))))
     classifier = TextClassifier(fitted.checkpoint)
-    probabilities = probabilities_of(classifier, scored)
+    probabilities = answers_of(classifier, scored).probabilities
     scores = score_predictions(predictions_from(probabilities, scored, fitted.checkpoint.labels), scored)
     return dict(scores) | cost | {"training_rows": len(training)}
 

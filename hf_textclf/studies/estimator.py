@@ -18,8 +18,8 @@ from ..spec.labels import Grades, Labels, Tags
 from ..spec.options import TrainingOptions, resolve_options
 from ..support.log import silenced
 from ..tables.examples import Examples
-from ..tables.splits import hold_out
-from ..training.fitting import Job, fit
+from ..training.fitting import fit
+from ..training.job import Job
 
 _OPTIONS = [*(part.name for part in fields(TrainingOptions)), "ordered"]
 
@@ -62,8 +62,7 @@ class TextEstimator(ClassifierMixin, BaseEstimator):
         rows = rows.select(np.array([bool(text.strip()) for text in texts]))
         options = resolve_options(given).for_rows(len(rows))
         with tempfile.TemporaryDirectory(prefix="hf-textclf-") as folder, silenced():
-            job = Job(rows, hold_out(rows, options.validation_share or 0, options.seed), options)
-            self.classifier_ = TextClassifier(fit(job, Path(folder)).checkpoint)
+            self.classifier_ = TextClassifier(fit(Job.of(rows, options), Path(folder)).checkpoint)
         self.classes_ = classes
         return self
 

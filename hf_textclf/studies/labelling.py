@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..runtime.answers import Answers
 from ..runtime.classifier import CutTexts, TextClassifier, as_classifier
+from ..runtime.likeness import Likeness
+from ..spec.labels import ILLEGIBLE
 from ..spec.read_options import ReadOptions
 from ..storage.checkpoint import READ_FILES
 from ..support.files import StrPath, refuse_to_overwrite
@@ -26,17 +30,27 @@ class LabelledTable:
 
     def batches(self) -> Iterator[tuple[list[list[Any]], Answers]]:
         cuts, blank = CutTexts(self.classifier.max_length), list[int]()
+        likeness, illegible = Likeness(self.classifier), list[int]()
         with progress("Predicting", unit=" rows", unit_scale=True) as bar:
             for numbers, rows in self.table.batches():
                 texts = texts_of(self.table, numbers, rows, self._text_columns)
                 if not all(texts):
                     blank += [number for number, text in zip(numbers, texts, strict=True) if not text]
-                yield rows, self.classifier.answer(texts, cuts)
+                answers = self.classifier.answer(texts, cuts)
+                illegible += [numbers[row] for row in np.flatnonzero(answers.best == ILLEGIBLE)]
+                likeness.look_at(texts)
+                yield rows, answers
                 self.rows_done += len(rows)
                 bar.update(len(rows))
         cuts.say()
         if blank:
             logger.warning(f"{self.table.name}: {len(blank):,} row(s) have no text to label: row {listed(blank)}.")
+        if illegible:
+            logger.warning(
+                f'{self.table.name}: the model cannot read {len(illegible):,} row(s), so they are "unsure": '
+                f"row {listed(illegible)}."
+            )
+        likeness.say()
 
     def write(self, output: StrPath, top_k: int = 1) -> int:
         table, added = self.table, self.classifier.answer([""]).columns(top_k, as_cells=True)

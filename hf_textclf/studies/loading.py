@@ -1,19 +1,22 @@
 """The rows that a training run reads."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain, compress
 
 import numpy as np
 
 from ..evaluation.seen_rows import AllSeenError, unseen_part
 from ..spec.errors import TextClfError
 from ..spec.labels import Labels
+from ..spec.options import TrainingOptions
 from ..spec.read_options import ReadOptions
 from ..storage.seen_rows import SeenRows
 from ..support.log import listed, logger
 from ..tables.examples import Examples, NoLabelledRowsError, load_examples, load_texts, text_group
 from ..tables.sources import Source, splits_of
 
-_MOST_UNLABELLED = 500_000
+_MOST_UNLABELLED, _MOST_BLANK = 500_000, 20_000
 
 
 def load_training_examples(data: Source, reading: ReadOptions, known: Labels | None = None) -> Examples:
@@ -71,12 +74,19 @@ def _beside(examples: Examples, reading: ReadOptions) -> ReadOptions:
 
 
 def load_unlabelled_texts(
-    source: Source, reading: ReadOptions, rows: Examples, test_rows: Examples | None
+    source: Source, reading: ReadOptions, rows: Examples, options: TrainingOptions, *labelled: Examples | None
 ) -> list[str]:
-    hidden, texts = set() if test_rows is None else set(test_rows.groups.tolist()), []
-    for batch in load_texts(source, replace(_beside(rows, reading), text_column=None, label_column=None, subset=None)):
-        texts += [text for text in batch if text_group(text) not in hidden]
-        if len(texts) > _MOST_UNLABELLED:
-            logger.info(f"Using the first {_MOST_UNLABELLED:,} unlabelled texts.")
+    """The blank rows among `rows`, and the texts of `source`: each once, and none that has a label anywhere."""
+    most = _MOST_UNLABELLED if options.teacher or source is not None else _MOST_BLANK
+    batches: Iterable[list[str]] = [rows.blank_texts(most, options.seed)] * options.use_blank_rows
+    if source is not None:
+        reading = replace(_beside(rows, reading), text_column=None, label_column=None, subset=None)
+        batches = chain(batches, load_texts(source, reading))
+    texts: dict[int, str] = {}
+    for batch in batches:
+        texts |= {text_group(text): text for text in batch}
+        if len(texts) > most:
+            logger.info(f"Using the first {most:,} unlabelled texts.")
             break
-    return texts[:_MOST_UNLABELLED]
+    hidden = np.concatenate([found.groups for found in (rows, *labelled) if found is not None])
+    return list(compress(texts.values(), ~np.isin(np.array(list(texts), dtype=np.uint64), hidden)))[:most]

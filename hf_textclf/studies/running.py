@@ -24,9 +24,9 @@ from ..support.keywords import called_like, take
 from ..support.log import logger, results, silenced
 from ..tables.examples import Examples
 from ..tables.sources import Source, is_hub_id
-from ..tables.splits import hold_out
-from ..training.continuing import hold_out_unseen
-from ..training.fitting import Job, fit
+from ..training.continuing import continued_job
+from ..training.fitting import fit
+from ..training.job import Job
 from ..training.trainer import Watchers, is_writer, wait_for_writer
 from .loading import load_training_examples, load_unlabelled_texts, load_unseen_test_examples, load_validation_examples
 from .reporting import training_report
@@ -71,8 +71,8 @@ def train(data: Source, output_dir: StrPath, **keywords: Any) -> TextClassifier:
     given = (run.options.changed() if run.options else {}) | keywords
     start = None if run.from_model is None else as_classifier(run.from_model)
     options = resolve_options(given) if start is None else _continued_options(start, given)
-    if run.unlabelled is not None and not options.teacher:
-        raise TextClfError("--unlabelled needs a --teacher to label the texts.")
+    if run.unlabelled is not None and not options.teacher and options.embeddings == "none":
+        raise TextClfError("--unlabelled needs a --teacher to label the texts, or an encoder as --embeddings.")
     if run.push_to_hub:
         check_destination(run.push_to_hub, public=run.public)
     folder = Path(output_dir).expanduser()
@@ -91,21 +91,23 @@ def _prepare(
     """The job, and the test rows if there are any."""
     seen = start.checkpoint.seen if start else SeenRows()
     reading = replace(reading, earlier=start.checkpoint.report.layout) if start else reading
-    rows = load_training_examples(data, reading, start.checkpoint.labels if start else None)
-    count, unseen = len(rows), ~are_seen(rows, seen)
+    rows = given = load_training_examples(data, reading, start.checkpoint.labels if start else None)
+    unseen = ~are_seen(rows, seen)
     if run.validation is not None:  # rows that the user set aside are learned only if the user says so
+        if (options.validation_folds or 1) > 1:
+            raise TextClfError("Give either validation rows or --validation-folds.")
         rows = rows.followed_by(load_validation_examples(run.validation, reading, rows, seen))
-        options = replace(options, refit=bool(options.refit))
-    test_rows, options = load_unseen_test_examples(data, run.test, reading, rows, seen), options.for_rows(count)
+        options = replace(options, refit=bool(options.refit), validation_folds=1)
+    test_rows, options = load_unseen_test_examples(data, run.test, reading, rows, seen), options.for_rows(len(given))
     if run.validation is not None:
-        job = Job(rows, np.arange(len(rows)) >= count, options, start, keeps_validation_apart=not options.refit)
-    elif unseen.all():
-        job = Job(rows, hold_out(rows, options.validation_share or 0, options.seed), options, start)
+        job = Job(rows, [np.arange(len(rows)) >= len(given)], options, start, keeps_validation_apart=not options.refit)
+    elif start is None or unseen.all():
+        job = Job.of(rows, options, start=start)
     else:
-        job = Job(rows, hold_out_unseen(rows, unseen, options, has_test=test_rows is not None), options, start, unseen)
-    if run.unlabelled is not None:
-        job = replace(job, unlabelled=load_unlabelled_texts(run.unlabelled, reading, rows, test_rows))
-    return job, test_rows
+        job = continued_job(rows, unseen, options, start, has_test=test_rows is not None)
+    return replace(
+        job, unlabelled=load_unlabelled_texts(run.unlabelled, reading, given, options, rows, test_rows)
+    ), test_rows
 
 
 def train_and_save(
@@ -114,14 +116,14 @@ def train_and_save(
     """The caller has claimed `folder`. `recorded` are further fields of the report."""
     job.examples.labels.check_precision(job.options.target_precision)
     work, earlier = folder / output_folder.WORK, job.start.checkpoint if job.start else None
-    identity = fingerprint(job.examples, job.options, len(job.unlabelled), earlier and earlier.report.card_sha256)
+    identity = fingerprint(job.examples, job.options, job.unlabelled, earlier and earlier.report.card_sha256)
     with output_folder.workspace(folder, identity, resume=resume) if is_writer() else nullcontext():
         wait_for_writer(job.options, work)  # no process may look into the workspace before it has been cleared
         fitted = fit(job, work)
         if not is_writer():
             return TextClassifier(fitted.checkpoint)
         report = replace(training_report(job, fitted, test_rows), dataset=data if is_hub_id(data) else None, **recorded)
-        learned = job.examples.select(~job.held_out) if job.keeps_validation_apart else job.examples
+        learned = job.examples.select(~job.folds[0]) if job.keeps_validation_apart else job.examples
         seen = SeenRows(learned.groups) | (earlier.seen if earlier else SeenRows())
         checkpoint = replace(fitted.checkpoint, report=report, seen=seen)
         output_folder.install(checkpoint, card_files(checkpoint), folder)

@@ -19,9 +19,8 @@ from ..support.files import StrPath, write_text
 from ..support.keywords import take
 from ..support.log import logger
 from ..tables.sources import Source
-from ..tables.splits import hold_out
-from ..training.fitting import Job
-from ..training.trainer import OutOfTime
+from ..training.job import Job
+from ..training.trainer import OutOfTime, Watchers
 from .comparing import trial
 from .loading import load_training_examples, load_unseen_test_examples
 from .running import fingerprint, train_and_save
@@ -60,8 +59,8 @@ def search(
     with output_folder.claim(folder):
         rows = load_training_examples(data, reading)
         test_rows = load_unseen_test_examples(data, test, reading, rows)
-        base = base.for_rows(len(rows))
-        held_out = hold_out(rows, base.validation_share or 0, base.seed)
+        base = replace(base, validation_folds=1).for_rows(len(rows))
+        job = Job.of(rows, base)
         identity, trail = fingerprint(rows, base, max_megabytes), _saved_trail(folder)
         trials: list[Trial] = trail["trials"] if trail.get("fingerprint") == identity else []
         if trials:
@@ -75,7 +74,7 @@ def search(
             stop = deadline - 1.5 * max(done["seconds"] for done in trials) if _fitting(trials, max_megabytes) else None
             if stop is not None and time.monotonic() + trials[-1]["seconds"] > stop:
                 raise OutOfTime
-            _, cost = trial(rows, held_out, replace(base, refit=False, **settings), stop)
+            _, cost = trial(replace(job, options=replace(base, refit=False, **settings), watchers=Watchers(stop)))
             best = max(cost.pop("history"), key=lambda epoch: epoch["validation_accuracy"])
             trials.append(
                 {
@@ -103,7 +102,7 @@ def search(
         winner = max(candidates, key=_merit)
         logger.info(f"The winner: {_described(winner)}")
         chosen = replace(base, **winner["settings"])
-        classifier = train_and_save(Job(rows, held_out, chosen), test_rows, folder, data, search=trials)
+        classifier = train_and_save(replace(job, options=chosen), test_rows, folder, data, search=trials)
         (folder / _TRAIL).unlink()
     return classifier
 

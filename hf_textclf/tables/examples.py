@@ -4,7 +4,7 @@ import hashlib
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -42,6 +42,7 @@ class Examples:
     labels: Labels
     layout: Layout
     are_word_indexes: bool = False  # numbers that stand for words, and identify nobody
+    blank: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))  # texts that have no label anywhere
 
     @classmethod
     def of(cls, batches: Iterable[list[str]], targets: Targets, labels: Labels) -> "Examples":
@@ -80,9 +81,17 @@ class Examples:
         return self.select(np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False)))
 
     def batches(self) -> Iterator[list[str]]:
+        return self._batches_at(self.positions)
+
+    def blank_texts(self, most: int, seed: int = 0) -> list[str]:
+        """One copy of each text without a label; of more than `most`, a random sample."""
+        positions = np.sort(np.random.default_rng(seed).permutation(self.blank)[:most])
+        return [text for batch in self._batches_at(positions) for text in batch]
+
+    def _batches_at(self, positions: NDArray[np.int64]) -> Iterator[list[str]]:
         column = self.store.dataset.data.table.column("text")
-        for start in range(0, len(self), _BATCH_ROWS):
-            wanted = self.positions[start : start + _BATCH_ROWS]
+        for start in range(0, len(positions), _BATCH_ROWS):
+            wanted = positions[start : start + _BATCH_ROWS]
             first = int(wanted.min())  # `take` would first join all the column's chunks
             yield column.slice(first, int(wanted.max()) + 1 - first).take(wanted - first).to_pylist()
 
@@ -134,7 +143,7 @@ def load_examples(
         distinct = [cell or () for cell in distinct]
     elif options.missing_label is None and not kind.is_unlabelled(()):
         _refuse_unfinished_tagging(np.array([cell == () for cell in distinct])[cells], table.name)
-    keep = _usable_rows(table, distinct, cells, numbers, groups, kind)
+    keep, is_blank = _usable_rows(table, distinct, cells, numbers, groups, kind)
     if not keep.any():
         raise NoLabelledRowsError(f"{table.name} has no row with both a text and a label in {label_names[0]!r}.")
 
@@ -150,7 +159,11 @@ def load_examples(
     )
     logger.info(f"{table.name}: {len(cells):,} rows; {table.describe(text=text_columns, label=label_columns)}.")
     rows = np.flatnonzero(keep), encode(distinct, labels)[cells], numbers[keep], groups[keep]
-    return Examples(store, *rows, labels, layout_of(table, text_columns, label_columns), table.holds_word_indexes)
+    blank = np.flatnonzero(is_blank & ~np.isin(groups, groups[keep]))
+    blank = blank[np.unique(groups[blank], return_index=True)[1]]
+    return Examples(
+        store, *rows, labels, layout_of(table, text_columns, label_columns), table.holds_word_indexes, blank
+    )
 
 
 def _read_rows(
@@ -177,20 +190,22 @@ def _read_rows(
 
 def _usable_rows(
     table: Table, distinct: list[LabelCell], cells: Any, numbers: Any, groups: Any, kind: type[Labels]
-) -> NDArray[np.bool_]:
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The rows with a text and a label, and those with a text alone."""
     last_is_number = "".join(distinct[cells[-1]]).replace(".", "").replace(",", "").isdecimal()
     keep = np.ones(len(cells), dtype=bool)
     for reason, dropped in {
         "column names": cells == _COLUMN_NAMES,
         "no text": groups == text_group(""),
-        "no label": np.array([kind.is_unlabelled(cell) for cell in distinct])[cells],
         "a total": (numbers == numbers[-1]) & last_is_number & (int(groups[-1]) in map(text_group, _TOTALS)),
     }.items():
         if found := numbers[dropped & keep].tolist():
-            hint = kind.blank_advice * (reason == "no label")
-            logger.warning(f"{table.name}: left out {len(found):,} row(s) with {reason}: row {listed(found)}.{hint}")
+            logger.warning(f"{table.name}: left out {len(found):,} row(s) with {reason}: row {listed(found)}.")
         keep &= ~dropped
-    return keep
+    is_blank = keep & np.array([kind.is_unlabelled(cell) for cell in distinct])[cells]
+    if found := numbers[is_blank].tolist():
+        logger.warning(f"{table.name}: {len(found):,} row(s) with no label: row {listed(found)}.{kind.blank_advice}")
+    return keep & ~is_blank, is_blank
 
 
 def _refuse_unfinished_tagging(untagged: NDArray[np.bool_], name: str) -> None:

@@ -1,5 +1,6 @@
 """From options and data to an untrained model."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -22,9 +23,7 @@ _ONE_HOT_TOKENS = 2048
 
 
 def class_weights(examples: Examples, options: TrainingOptions) -> NDArray[np.float64]:
-    """A rare class is raised to weigh a quarter of an average one. The others stay as they are, and calibrated."""
-    counts = examples.counts().clip(min=1)
-    weights = (counts.mean() / 4 / counts).clip(1, 50)
+    weights = examples.labels.balancing_weights(examples.counts().clip(min=1)).clip(1, 50)
     return weights if options.balance else np.ones_like(weights)
 
 
@@ -33,7 +32,9 @@ def saved_class_weights(examples: Examples, options: TrainingOptions) -> list[fl
     return weights.round(3).tolist() if (weights > 1).any() else None
 
 
-def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Network, Vocabulary]:
+def build_model(
+    examples: Examples, options: TrainingOptions, unlabelled: Sequence[str] = ()
+) -> tuple[Any, Network, Vocabulary]:
     texts = examples.distinct_texts()
     sources = pretrained_vectors(options.embeddings, texts)
     vocabulary = build_vocabulary(
@@ -72,6 +73,8 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Netw
     torch.manual_seed(options.seed)
     model = new_model(Description(network, examples.labels))
     model.load_state_dict({name: torch.from_numpy(tensor) for name, tensor in tensors.items()}, strict=False)
+    with torch.no_grad():
+        model.classifier.bias.add_(torch.from_numpy(examples.labels.starting_logits(examples.targets)))
     return model, network, vocabulary
 
 

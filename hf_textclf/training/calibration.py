@@ -24,6 +24,11 @@ class Blend:
     probabilities: Floats
 
 
+def usual_logits(parts: list[Floats]) -> Floats:
+    """A blend for when no rows may be looked at."""
+    return np.asarray(np.tensordot(np.array(_USUAL_SCALES[len(parts)], np.float32), parts, 1))
+
+
 def fit_blend(parts: list[Floats], targets: Targets, labels: Labels, largest_scale: float = 50.0) -> Blend:
     """Temperature scaling, with one temperature for each part. Tags also get a bias each."""
     stacked = np.stack(parts).astype(np.float64)  # (parts, rows, labels)

@@ -1,4 +1,4 @@
-"""Training on from a saved model: new classes, new words, and no forgetting of the old."""
+"""Training on from a saved model: its new classes and words, and the rows that it can be scored on."""
 
 import json
 from dataclasses import replace
@@ -7,45 +7,50 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..models.specification import Network
+from ..models.specification import EVIDENCE, FORMAT_VERSION, Network
 from ..runtime.classifier import TextClassifier
 from ..runtime.text_rules import UNKNOWN_ID
-from ..runtime.tokenizing import Tokens
 from ..runtime.torch_network import torch_model
 from ..spec.description import Description
 from ..spec.errors import TextClfError
 from ..spec.options import TrainingOptions
-from ..support.log import listed, logger
+from ..support.log import logger
 from ..tables.examples import Examples
 from ..tables.splits import hold_out
 from ..vocabulary import tokenizer_building as building
 from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, learnable, spell
 from .building import length_limit, saved_class_weights
-from .rows import Chunk
+from .job import Job
 
-_TYPICAL_TOKENS = 80  # for each class
 _LEAST_UNSEEN = 10
 
 
-def hold_out_unseen(
-    rows: Examples, unseen: NDArray[np.bool_], options: TrainingOptions, *, has_test: bool
-) -> NDArray[np.bool_]:
-    """Validation rows that the first model has not learned.
-
-    A class with none gets old rows, which are never scored: without them, training would stop when the class is
-    most forgotten.
-    """
-    share = options.validation_share or 0
-    held_out, usual = np.zeros(len(rows), dtype=bool), hold_out(rows, share, options.seed)
+def continued_job(
+    rows: Examples, unseen: NDArray[np.bool_], options: TrainingOptions, start: TextClassifier, *, has_test: bool
+) -> Job:
+    """For rows of which `start` has learned some. Only the others are scored."""
+    job = Job.of(rows, options, start=start)
     if unseen.sum() < _LEAST_UNSEEN:
         if has_test and not options.target_precision:
-            return usual
+            return job
         raise TextClfError(
             f"The model was already trained on {(~unseen).sum():,} of these {len(rows):,} rows, which leaves too few "
             "to score it on. Add new rows, give --test, or train without --from."
         )
-    held_out[unseen] = hold_out(rows.select(unseen), min(0.3, share * len(rows) / unseen.sum()), options.seed)
     logger.info(f"The model has seen {(~unseen).sum():,} of these rows before, so only the others are scored.")
+    folds = job.folds if job.cross_validates else [_unseen_first(rows, unseen, job.folds[0], options)]
+    return replace(job, folds=folds, unseen=unseen)
+
+
+def _unseen_first(
+    rows: Examples, unseen: NDArray[np.bool_], usual: NDArray[np.bool_], options: TrainingOptions
+) -> NDArray[np.bool_]:
+    """Validation rows that the first model has not learned.
+
+    A class with none gets old rows: without them, training would stop when the class is most forgotten.
+    """
+    share, held_out = options.validation_share or 0, np.zeros(len(rows), dtype=bool)
+    held_out[unseen] = hold_out(rows.select(unseen), min(0.3, share * len(rows) / unseen.sum()), options.seed)
     uncovered = rows.select(held_out).counts() == 0
     needed = rows.labels.indicators(rows.targets)[:, uncovered].any(axis=1)
     return held_out | (usual & needed & ~unseen)
@@ -59,6 +64,7 @@ def extend_model(
     vocabulary = _extend_vocabulary(start, examples, options)
     network = replace(
         old.network,
+        format_version=FORMAT_VERSION,
         vocab_size=len(vocabulary.pieces),
         class_weights=saved_class_weights(examples, options),
         max_length=length_limit(options, one_hot=not old.network.embedding_size),
@@ -87,6 +93,8 @@ def extend_model(
         characters, tensors["token_chars"] = spell(vocabulary.pieces, network.max_token_chars)
         grow("chars.embedding.weight", random_rows("chars.embedding.weight", len(characters) - network.char_vocab_size))
         network.char_vocab_size = len(characters)
+    for name in EVIDENCE if network.token_evidence else ():
+        grow(f"evidence.{name}", np.zeros(len(new_pieces)))
     grow("classifier.weight", random_rows("classifier.weight", new_labels) / 10)
     grow("classifier.bias", np.full(new_labels, old.weights("classifier.bias").mean()))
     if network.ngram_buckets:
@@ -126,32 +134,5 @@ def _extend_vocabulary(start: TextClassifier, examples: Examples, options: Train
         json.dumps(definition, ensure_ascii=False),
         "mecab" if start.checkpoint.mecab else options.tokens,
         origins=sources,
+        encoder=next((source.source for source in sources if "/" in source.source), None),
     )
-
-
-def rehearsal_rows(start: TextClassifier, training: Examples, seed: int) -> list[Chunk]:
-    """Made-up rows, labelled by the old model, for the old classes that the new data is short of.
-
-    No training text is saved with a model. So each row is a new text with some of its tokens swapped for those that
-    speak most for an old class: it still reads like real text, which must not become the mark of the new classes.
-    """
-    counts, old_labels = training.counts(), len(start.labels)
-    usual = counts[counts > 0].mean()
-    wanted = int(np.clip(usual, 100, 2000)) * (counts[:old_labels] < usual / 2)
-    if not wanted.any():
-        return []
-    short = listed([name for name, count in zip(start.labels, wanted, strict=True) if count])
-    logger.info(f"The data has few or no rows of {short}, so they are rehearsed. Real rows would keep them better.")
-    tokens = np.arange(UNKNOWN_ID + 1, start.checkpoint.network.vocab_size, dtype=np.int32)
-    affinity = start.score_tokens(Tokens(tokens, np.arange(len(tokens) + 1)))[0]  # (tokens, labels)
-    if start.checkpoint.network.ngram_buckets:  # its weights single out the tokens that training really saw
-        affinity = affinity * start.checkpoint.weights("ngrams.weight")[tokens].clip(min=0)
-    typical = tokens[np.argsort(-affinity, axis=0)[:_TYPICAL_TOKENS]].T  # (labels, typical tokens)
-    texts = start.tokenizer.encode(training.sample(2000, seed).texts(), start.max_length).rows()
-    rng, rows = np.random.default_rng(seed), []
-    for label in np.repeat(np.arange(old_labels), wanted):
-        ids = texts[rng.integers(len(texts))]
-        swapped = rng.random(len(ids)) < rng.uniform(0.25, 0.7)
-        rows.append(np.where(swapped, typical[label, rng.integers(typical.shape[1], size=len(ids))], ids))
-    made_up = Tokens.from_rows(rows)
-    return [(made_up, np.pad(start.score_tokens(made_up)[0], [(0, 0), (0, len(counts) - old_labels)]))]

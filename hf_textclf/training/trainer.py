@@ -26,7 +26,6 @@ from ..support.log import logger, progress
 from .rows import TokenRows
 
 History = list[Epoch]
-Validation = tuple[TokenRows, Callable[[Any], dict[str, float]]]
 
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": lambda parameters, rate: torch.optim.AdamW(parameters, rate, fused=True),
@@ -41,6 +40,13 @@ _EVALUATION_TOKENS = 32_768
 
 class OutOfTime(Exception):
     """A search's time budget is spent."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    rows: TokenRows
+    score: Callable[[Any], dict[str, float]]  # from their logits to a `calibrated_loss` and an `accuracy`
+    keeps_best: bool  # epoch, rather than the last
 
 
 @dataclass(frozen=True)
@@ -184,19 +190,17 @@ def run_trainer(
     options: TrainingOptions,
     folder: Path,
     watchers: Watchers,
-    validation: Validation | None = None,
+    validation: Validation | None,
+    *,
+    saves_epochs: bool,
 ) -> History:
-    """Train `model` in place, carrying on from whatever `folder` holds of an earlier try at the same run.
-
-    `validation` is rows, and a function from their logits to a `calibrated_loss` and an `accuracy`. With it, the best
-    epoch is kept.
-    """
+    """Train `model` in place, carrying on from whatever `folder` holds of an earlier try at the same run."""
     finished = folder / "finished.safetensors"
     if finished.exists():
-        model.load_state_dict(safetensors.torch.load_file(finished))
+        model.load_state_dict(safetensors.torch.load_file(finished), strict=False)
         with safetensors.safe_open(finished, "pt") as file:
             return json.loads(file.metadata()["history"])
-    linear = options.schedule == "linear"
+    linear, keeps_best = options.schedule == "linear", bool(validation and validation.keeps_best)
     arguments = training_arguments(
         folder,
         options,
@@ -208,10 +212,10 @@ def run_trainer(
         warmup_steps=0.1 if linear else 0,
         max_grad_norm=0 if options.architecture == "cnn" and options.optimizer != "sgd" else 5,
         eval_strategy="epoch" if validation else "no",
-        save_strategy="epoch",
+        save_strategy="epoch" if saves_epochs else "no",
         save_total_limit=3,
         restore_callback_states_from_checkpoint=True,
-        load_best_model_at_end=bool(validation),
+        load_best_model_at_end=keeps_best,
         metric_for_best_model=validation and ("accuracy" if options.monitor == "accuracy" else "calibrated_loss"),
         greater_is_better=options.monitor == "accuracy",
     )
@@ -222,8 +226,8 @@ def run_trainer(
         model,
         arguments,
         train_dataset=rows,
-        eval_dataset=validation and validation[0],
-        compute_metrics=validation and (lambda outcome: validation[1](outcome.predictions)),
+        eval_dataset=validation and validation.rows,
+        compute_metrics=validation and (lambda outcome: validation.score(outcome.predictions)),
         callbacks=[*callbacks, *watchers.integrations(), *watchers.callbacks],
         optimizer_name=options.optimizer,
         labels=labels,
@@ -233,7 +237,11 @@ def run_trainer(
     if is_writer():
         with atomic_path(finished) as scratch:
             # Copies, because cuDNN keeps an LSTM's weights in one block, which safetensors refuses.
-            tensors = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+            tensors = {
+                name: tensor.detach().to("cpu", copy=True)
+                for name, tensor in model.named_parameters()
+                if tensor.requires_grad
+            }
             safetensors.torch.save_file(tensors, scratch, {"history": json.dumps(history)})
     trainer.accelerator.wait_for_everyone()
     return history

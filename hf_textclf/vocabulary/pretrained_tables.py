@@ -49,7 +49,7 @@ def _read_table(source: str) -> Vectors:
         order = [row for row in np.argsort(-scores, kind="stable").tolist() if pieces[row] and row < len(matrix)]
     chosen = distinct_keys([pieces[row] for row in order], rules)
     rows = [order[position] for position in chosen.values()]
-    return Vectors(list(chosen), matrix[rows], _public_name(source), _license(source), scores[rows], rules)
+    return Vectors(list(chosen), matrix[rows], _public_name(source), _license(source), scores[rows], rules, source)
 
 
 _hub_table = functools.lru_cache(maxsize=2)(_read_table)  # studies train many models from the same tables

@@ -25,6 +25,7 @@ class Vectors:
     license: str | None = None
     scores: NDArray[np.float64] | None = None
     rules: TextRules = TextRules()  # noqa: RUF009 - frozen
+    location: str | None = None  # of the model whose table they are
 
     @cached_property
     def index(self) -> dict[str, int]:

@@ -38,6 +38,7 @@ class Vocabulary:
     kind: str
     table: NDArray[np.float32] | None = None  # (tokens, size)
     origins: Sequence[VectorSource] = ()
+    encoder: str | None = None  # the Hub id or folder of the model that gave the subword vectors
 
     @cached_property
     def tokenizer(self) -> TextTokenizer:
@@ -145,7 +146,7 @@ def build_vocabulary(
                 "language suits it, and that --tokens matches their keys; or pass --embeddings none."
             )
         logger.info(f"Vectors from {origin.source}, covering {origin.coverage:.1%} of the training text.")
-    return replace(vocabulary, table=matrix, origins=origins)
+    return replace(vocabulary, table=matrix, origins=origins, encoder=table.location if table else None)
 
 
 def _say_if_too_few_words(vocabulary: Vocabulary, texts: Sequence[str], min_rows: int) -> None:

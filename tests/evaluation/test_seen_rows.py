@@ -59,10 +59,11 @@ def test_a_test_file_shares_the_encoding_and_loses_its_overlap(tmp_path):
 def test_continuing_scores_only_new_rows(tmp_path):
     rows = sample("en")
     first = train(rows[:300], tmp_path / "first", **QUICK)
-    second = train(rows, tmp_path / "second", from_model=first, epochs=1)
-    assert 10 < second.report["scores"]["rows"] <= 20
+    for folds, least, most in ((1, 11, 20), (2, 60, 60)):
+        second = train(rows, tmp_path / "second", from_model=first, epochs=1, validation_folds=folds)
+        assert least <= second.report["scores"]["rows"] <= most
     with pytest.raises(TextClfError, match="already trained on 360 of these 360"):
         train(rows, tmp_path / "third", from_model=second)
-    third = train(rows[300:], tmp_path / "third", from_model=first, epochs=1)
+    third = train(rows[300:], tmp_path / "third", from_model=first, epochs=1, validation_folds=1)
     with pytest.raises(TextClfError, match="All 300 rows"):
         evaluate(third, rows[:300])

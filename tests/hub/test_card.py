@@ -22,7 +22,7 @@ def test_its_snippets_run(router, monkeypatch, capsys):
     assert len(snippets) == 2
     for snippet in snippets:
         exec(snippet, {})
-        assert router.predict("Your text here")[0] in capsys.readouterr().out
+        assert router.predict("ここに文章を入力してください")[0] in capsys.readouterr().out
 
 
 def test_the_snippet_asks_for_every_tag_even_without_cutoffs(router):

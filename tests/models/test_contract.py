@@ -30,7 +30,13 @@ VARIANTS += [
 @pytest.fixture(scope="module", params=VARIANTS, ids=lambda variant: "-".join(map(str, list(variant.values())[:3])))
 def saved(request, router, tmp_path_factory):
     """A model with everything that training fits to its labels."""
-    settings = {"ngram_buckets": 37, "class_weights": [1.0, 2.0, 3.0], **request.param}
+    settings = {
+        "ngram_buckets": 37,
+        "token_evidence": True,
+        "legible": True,
+        "class_weights": [1.0, 2.0, 3.0],
+        **request.param,
+    }
     folder = tmp_path_factory.mktemp("contract")
     TextClassifier(random_checkpoint(router.checkpoint.tokenizer_json, **settings)).save_pretrained(folder)
     return folder

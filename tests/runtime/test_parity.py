@@ -17,6 +17,7 @@ import hf_textclf
 from hf_textclf import TextClassifier
 from hf_textclf.hub.card import card_files
 from hf_textclf.runtime.torch_network import torch_model
+from hf_textclf.spec.labels import UNSURE
 from hf_textclf.storage.output_folder import install
 
 
@@ -68,7 +69,9 @@ def test_runtime_matches_torch_and_padding_changes_nothing(router, tokenizer, co
 @given(configs())
 @example({"model_type": "text-cnn", "kernel_sizes": [], "pooling": "mean"})
 @example({"model_type": "text-cnn", "kernel_sizes": [3, 4, 5], "unsure_below": 0.6})
+@example({"model_type": "text-cnn", "token_evidence": True, "unfamiliar_below": 0.0})
 @example({"model_type": "text-lstm", "characters": True, "label_kind": "multi", "cutoffs": [0.2, 0.5, 0.9]})
+@example({"model_type": "text-cnn", "label_kind": "multi", "token_evidence": True})
 def test_saving_exporting_and_the_pipeline_change_nothing(router, tokenizer, config):
     original = TextClassifier(random_checkpoint(router.checkpoint.tokenizer_json, **config))
     answers = original.answer(ODD_TEXTS)
@@ -82,7 +85,12 @@ def test_saving_exporting_and_the_pipeline_change_nothing(router, tokenizer, con
         session = onnxruntime.InferenceSession(hf_textclf.export_onnx(folder, Path(folder, "onnx")))
     exported, decisions = session.run(None, dict(tokenizer(ODD_TEXTS, padding=True, return_tensors="np")))
     np.testing.assert_allclose(exported, probabilities, atol=0.002)
-    np.testing.assert_array_equal(decisions, labels.predictions(probabilities) if labels.several else answers.best)
+    tags = (
+        np.where((answers.best < UNSURE)[:, None], UNSURE, labels.predictions(probabilities))
+        if labels.several
+        else None
+    )
+    np.testing.assert_array_equal(decisions, tags if labels.several else answers.best.clip(min=UNSURE))
 
 
 @needs_corpora

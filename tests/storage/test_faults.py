@@ -62,6 +62,19 @@ def test_resuming_gives_the_model_of_an_unbroken_run(folder, tmp_path, monkeypat
     assert {path.name for path in folder.iterdir()} == set(before)
 
 
+def test_resuming_keeps_the_finished_folds(tmp_path, monkeypatch):
+    options = QUICK | {"validation_folds": 3}  # 30 steps for each, and 46 for the refit
+    with monkeypatch.context() as patch:
+        interrupt_after(patch, Progress, "on_step_end", 70)
+        with pytest.raises(KeyboardInterrupt):
+            train(sample("en"), tmp_path / "broken", **options)
+    with monkeypatch.context() as patch:
+        interrupt_after(patch, Progress, "on_step_end", 30 + 46)
+        resumed = train(sample("en"), tmp_path / "broken", resume=True, **options)
+    unbroken = train(sample("en"), tmp_path / "unbroken", **options)
+    assert contents(resumed.folder)["model.safetensors"] == contents(unbroken.folder)["model.safetensors"]
+
+
 @pytest.mark.parametrize("moved", [0, 2, 7, 11])
 def test_a_stop_while_files_move_leaves_a_whole_model(folder, tagger, monkeypatch, moved):
     with monkeypatch.context() as patch:
@@ -123,7 +136,7 @@ def test_a_resume_that_fails_keeps_the_checkpoints(folder, monkeypatch):
         interrupt_after(patch, Progress, "on_step_end", 30)
         with pytest.raises(KeyboardInterrupt):
             train(sample("en"), folder, **QUICK)
-    checkpoints = list(folder.glob(".training/main/checkpoint-*"))
+    checkpoints = list(folder.glob(".training/alone-0/checkpoint-*"))
 
     def offline(*_):
         raise TextClfError("The Hub cannot be reached.")
@@ -131,7 +144,7 @@ def test_a_resume_that_fails_keeps_the_checkpoints(folder, monkeypatch):
     monkeypatch.setattr("hf_textclf.training.building.pretrained_vectors", offline)
     with pytest.raises(TextClfError, match="Hub"):
         train(sample("en"), folder, resume=True, **QUICK)
-    assert list(folder.glob(".training/main/checkpoint-*")) == checkpoints != []
+    assert list(folder.glob(".training/alone-0/checkpoint-*")) == checkpoints != []
 
 
 def test_training_needs_no_writable_hf_home(tmp_path):

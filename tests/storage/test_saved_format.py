@@ -68,7 +68,7 @@ def test_a_truncated_file_is_named(folder, command, name, share):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2, "model_type": "text-future"}, "Upgrade hf-textclf"),
+        ({"format_version": 99, "model_type": "text-future"}, "Upgrade hf-textclf"),
         ({"vocab_size": 10}, "disagree"),
         ({"ngram_buckets": 1 << 30}, "disagree"),
         ({"kernel_sizes": [1, 2, 9]}, "disagree"),

@@ -68,7 +68,7 @@ def test_search_resumes_and_saves_a_winner_within_its_size(tmp_path, monkeypatch
     calls, trial = [], searching.trial
 
     def counted(*arguments):
-        calls.append(arguments[2])
+        calls.append(arguments)
         if len(calls) == 4:
             raise KeyboardInterrupt
         return trial(*arguments)

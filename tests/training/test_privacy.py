@@ -38,7 +38,7 @@ def test_a_saved_folder_and_a_continued_one(tmp_path):
     rows.loc[[1, 2, 301, 302], "text"] += " Yamadaqz"
     path = written(tmp_path, delimited([("Card 4111222233334444", "privacy"), *rows[:300].values]))
     first = train(path, tmp_path / "first", tokens="words", header_row=1, **QUICK)
-    second = train(pd.DataFrame(rows[300:]), tmp_path / "second", from_model=first, epochs=1)
+    second = train(pd.DataFrame(rows[300:]), tmp_path / "second", from_model=first, epochs=1, validation_folds=1)
     for folder in (first.folder, second.folder):
         assert not [
             secret
@@ -58,6 +58,22 @@ def test_a_saved_folder_and_a_continued_one(tmp_path):
 )
 def test_what_counts_as_an_identifier(text, left):
     assert without_identifiers(text) == left
+
+
+def test_a_rare_word_in_a_few_rows_leaves_no_trace_in_the_evidence(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("hf_textclf.training.familiarity._EVERYDAY_TOKENS", 50)
+    rows, found = sample("en"), []
+    for count in (0, 5, 6):
+        rows.loc[: count - 1, "text"] += " zebra"
+        model = train(rows, tmp_path, **QUICK | {"embeddings": encoder, "epochs": 1})
+        zebra, unused = model.familiarity(["zebra"])[0], model.checkpoint.weights("evidence.familiarity").min()
+        found.append(
+            (
+                zebra > unused,
+                model.checkpoint.weights("evidence.row_share")[model.tokenizer.encode(["zebra"], 9).ids].any(),
+            )
+        )
+    assert found == [(False, False), (False, False), (True, True)]
 
 
 def test_no_temporary_copy_outlives_a_run(tmp_path, monkeypatch):

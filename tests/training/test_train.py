@@ -5,12 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.special import softmax
 from support import QUICK, ROOT, SAMPLES, python, sample
 
 from hf_textclf import TextClassifier, TextClfError, train
 from hf_textclf.spec.options import OPTIMIZERS, resolve_options
 from hf_textclf.spec.presets import PRESETS
-from hf_textclf.training import teacher
 
 
 def accuracy(model, rows):
@@ -101,7 +101,7 @@ def test_a_rare_class_is_kept_and_shown(tmp_path):
     data = pd.DataFrame(
         {"text": common + [f"障害です。{text}" for text in faults.text[:10]], "label": ["一般"] * 990 + ["障害"] * 10}
     )
-    model = train(data, tmp_path, embeddings="none", epochs=3)
+    model = train(data, tmp_path, embeddings="none", epochs=3, validation_folds=1)
     assert model.predict([f"障害です。{text}" for text in faults.text[10:]]).count("障害") > 40
     assert model.report["scores"]["macro_f1"] > model.report["baselines"]["majority class"]["macro_f1"]
 
@@ -170,13 +170,31 @@ def test_continuing_adds_classes_and_words_and_keeps_the_old(options, tmp_path):
     rows = sample("ja")
     old_rows, new_rows = rows[rows.label != "アカウント"], rows[rows.label == "アカウント"]
     old = train(old_rows, tmp_path, **QUICK | {"epochs": 6, "min_rows": 2} | options)
-    new = train(new_rows[:45], tmp_path, from_model=tmp_path, epochs=8, min_rows=2)
+    new = train(new_rows[:45], tmp_path, from_model=tmp_path, epochs=8, min_rows=2, validation_folds=1)
     assert new.labels == [*old.labels, "アカウント"]
     assert old.tokenizer.reference.get_vocab().items() < new.tokenizer.reference.get_vocab().items()
     assert accuracy(new, old_rows) > 0.75
     assert accuracy(new, new_rows[45:]) > 0.5
     with pytest.raises(TextClfError, match="cannot change with --from"):
         train(rows, tmp_path, from_model=new, num_filters=3)
+
+
+def test_a_lone_new_class_leaves_the_old_their_texts_and_their_confidence(tmp_path):
+    rows = sample("ja").sample(frac=1, random_state=0)
+    is_new, is_kept = rows.label == "不具合", np.arange(len(rows)) < 270
+    old, others = train(rows[is_kept & ~is_new], tmp_path, embeddings="none", refit=False), rows[~is_kept & ~is_new]
+    new = train(rows[is_kept & is_new], tmp_path, from_model=old, validation_folds=3)
+    assert accuracy(new, others) > accuracy(old, others) - 0.1
+    assert accuracy(new, rows[~is_kept & is_new]) > 0.2
+    before, after = (softmax(np.log(model.predict_proba(others.text)[:, :5]), axis=1) for model in (old, new))
+    assert after.max(axis=1).mean() == pytest.approx(before.max(axis=1).mean(), abs=0.1)
+
+
+def test_tags_without_new_rows_keep_their_cutoffs(tagger, tmp_path):
+    rows = pd.DataFrame({"text": [f"thank you so much {word}" for word in sample("en").text[:40]], "label": "praise"})
+    new = train(rows, tmp_path, from_model=tagger, epochs=2, validation_folds=1)
+    assert new.checkpoint.labels.cutoffs[:-1] == tagger.checkpoint.labels.cutoffs
+    assert "account" in new.predict(["I forgot my password"])[0]
 
 
 def test_training_under_data_parallel(tmp_path, monkeypatch):
@@ -198,34 +216,8 @@ def test_training_under_data_parallel(tmp_path, monkeypatch):
     assert 2 in calls
 
 
-def test_the_teacher_never_sees_held_out_rows(encoder, tmp_path, monkeypatch):
-    rows, seen, validation = sample("en"), set(), []
-    logits, fine_tune, teacher_rows = teacher._logits, teacher.fine_tune, teacher.teacher_rows
-    monkeypatch.setattr(teacher, "_logits", lambda *given: seen.update(given[2]) or logits(*given))
-    monkeypatch.setattr(
-        teacher, "fine_tune", lambda *given: seen.update(given[2].texts()) or fine_tune(*given, epochs=1)
-    )
-    monkeypatch.setattr(
-        "hf_textclf.training.fitting.teacher_rows",
-        lambda *given: validation.extend(given[1].texts()) or teacher_rows(*given),
-    )
-    train(rows[:100], tmp_path, test=rows[100:150], teacher=encoder, unlabelled=rows[:170], **QUICK)
-    assert validation
-    assert seen & set(rows.text) == set(rows.text[:170]) - {*validation, *rows.text[100:150]}
-    assert len(seen) > 1000
-
-
-def test_a_ready_classifier_teaches_what_the_labels_cannot(router, tmp_path):
-    rows, options = sample("ja"), QUICK | {"epochs": 4, "ngrams": False, "min_rows": 1}
-    few = rows.groupby("label").head(10)
-    alone = train(few, tmp_path / "alone", **options)
-    taught = train(few, tmp_path / "taught", teacher=router.folder, unlabelled=rows, **options)
-    assert accuracy(taught, rows) > accuracy(alone, rows) + 0.15
-    assert len(weights(taught)) == len(weights(alone))
-
-
 def test_two_processes_train_one_model(tmp_path):
-    options = {"embeddings": "none", "epochs": 6, "ngrams": False}
+    options = {"embeddings": "none", "epochs": 4, "ngrams": False, "validation_folds": 2}
     (tmp_path / "run.py").write_text(
         "import torch, hf_textclf\n"
         f"model = hf_textclf.train({str(SAMPLES / 'support_ja.csv')!r}, {str(tmp_path / 'model')!r}, **{options})\n"

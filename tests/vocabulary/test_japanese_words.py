@@ -80,7 +80,7 @@ def test_a_name_in_a_few_rows_changes_no_word(pipeline, table):
 def test_auto_adds_them_and_the_card_names_both(pipeline, table, tmp_path, monkeypatch):
     words = load_vectors(pipeline)
     monkeypatch.setattr(vocabulary, "load_vectors", lambda name: words if name == JAPANESE_WORDS else table)
-    model = train(sample("ja"), tmp_path, epochs=2)
+    model = train(sample("ja"), tmp_path, epochs=2, validation_folds=1)
     card = ModelCard.load(tmp_path / "README.md")
     assert card.data.license == "cc-by-sa-4.0"
     assert "a/table (licence: apache-2.0)" in card.text

@@ -101,7 +101,9 @@ def test_trained_vectors_feed_a_model_that_never_needs_them_again(tmp_path, note
     hf_textclf.train_vectors(
         sample(language), tmp_path / name, tokens=tokens, method=method, size=16, epochs=20, min_rows=2
     )
-    model = hf_textclf.train(sample(language), tmp_path / "model", embeddings=tmp_path / name, tokens=tokens, epochs=2)
+    model = hf_textclf.train(
+        sample(language), tmp_path / "model", embeddings=tmp_path / name, tokens=tokens, epochs=2, validation_folds=1
+    )
     assert model.report["table"]["coverage"] > 0.8
     assert "covering" in notes.text
     (tmp_path / name).unlink()

@@ -1,7 +1,6 @@
-"""Distillation: a transformer labels the training texts, variations of them and any unlabelled ones."""
+"""`--teacher`: a fine-tuned transformer labels the unlabelled texts, the training texts and variations of both."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,15 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from ..runtime.tokenizing import Tokens
 from ..spec.errors import TextClfError, first_line
-from ..spec.options import TrainingOptions
+from ..spec.options import TrainingOptions, public_name
 from ..support.files import atomic_path
 from ..support.hub_errors import explaining_hub_errors
-from ..support.log import logger, progress
+from ..support.log import logger
 from ..tables.examples import Examples, text_group
 from ..tables.label_cells import label_key
-from ..vocabulary.vocabulary import Vocabulary
 from .augmenting import vary
-from .rows import Chunk
+from .learning import Workbench
+from .lessons import Lesson, outputs_of, their_tokens
 from .trainer import Progress, is_writer, training_arguments, uses_gpu
 
 _MAX_LENGTH = 256
@@ -29,37 +28,36 @@ _MOST_ROWS = 50_000  # to fine-tune on
 _VARIATIONS_PER_ROW, _VARIED_TOKENS = 20, 1_500_000
 
 
-def teacher_rows(
-    training: Examples,
-    validation: Examples,
-    unlabelled: Sequence[str],
-    vocabulary: Vocabulary,
-    max_length: int,
-    options: TrainingOptions,
-    folder: Path,
-) -> list[Chunk]:
-    """Rows with the teacher's probabilities. It is shown no validation text, even one that is also in `unlabelled`."""
-    saved = folder / "rows.npz"
+def tuned_lesson(bench: Workbench) -> Lesson | None:
+    """The teacher is shown no validation text."""
+    job, options, vocabulary, folder = bench.job, bench.job.options, bench.vocabulary, bench.folder / "teacher"
+    if not options.teacher:
+        return None
+    name, saved = public_name(options.teacher), folder / "lesson.npz"
     if saved.exists():
         with np.load(saved) as arrays:
-            return [(Tokens(arrays["ids"], arrays["offsets"]), arrays["probabilities"])]
-    sample, hidden = training.sample(_MOST_ROWS, options.seed), set(validation.groups.tolist())
-    real = [*sample.texts(), *(text for text in unlabelled if text_group(text) not in hidden)]
-    limit = min(max_length, _MAX_LENGTH)
+            return Lesson(name, Tokens(arrays["ids"], arrays["offsets"]), len(job.unlabelled), [arrays["logits"]])
+    [held_out] = job.folds
+    sample, hidden = (
+        job.examples.select(~held_out).sample(_MOST_ROWS, options.seed),
+        set(job.validation.groups.tolist()),
+    )
+    real, limit = [*job.unlabelled, *sample.texts()], min(bench.limit, _MAX_LENGTH)
     mean_tokens = len(vocabulary.tokenizer.encode(real, limit).ids) / len(real)
     count = int(min(_VARIATIONS_PER_ROW * len(real), _VARIED_TOKENS / max(1, mean_tokens)))
     varied = vary(real, count, vocabulary, limit, options.seed)
     texts = [*real, *(text for text in varied if text_group(text) not in hidden)]
 
     model, tokenizer, columns = _teacher_for(sample, options, folder)
-    logits = _logits(model, tokenizer, texts)[:, columns]
-    probabilities = training.labels.probabilities(logits.float().numpy() / training.labels.teacher_temperature)
-    tokens = vocabulary.tokenizer.encode(texts, limit)
+    logits = outputs_of(
+        model, their_tokens(tokenizer, texts, _MAX_LENGTH), lambda output, _: output.logits, "Labelling"
+    )
+    logits, tokens = logits[:, columns] / bench.labels.teacher_temperature, vocabulary.tokenizer.encode(texts, limit)
     logger.info(f"The teacher labelled {len(real):,} texts and {len(texts) - len(real):,} variations of them.")
     if is_writer():
         with atomic_path(saved) as scratch, scratch.open("wb") as file:
-            np.savez(file, ids=tokens.ids, offsets=tokens.offsets, probabilities=probabilities)
-    return [(tokens, probabilities)]
+            np.savez(file, ids=tokens.ids, offsets=tokens.offsets, logits=logits)
+    return Lesson(name, tokens, len(job.unlabelled), [logits])
 
 
 def _teacher_for(training: Examples, options: TrainingOptions, folder: Path) -> tuple[Any, Any, list[int]]:
@@ -116,23 +114,3 @@ def fine_tune(
     trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer, callbacks=[Progress("Teacher")])
     trainer.remove_callback(PrinterCallback)
     trainer.train()
-
-
-@torch.inference_mode()
-def _logits(model: Any, tokenizer: Any, texts: Sequence[str]) -> torch.Tensor:
-    rows = []
-    for start in range(0, len(texts), 4096):
-        rows += tokenizer(texts[start : start + 4096], truncation=True, max_length=_MAX_LENGTH)["input_ids"]
-    tokens, logits = Tokens.from_rows(rows), torch.empty(len(texts), model.config.num_labels)
-    lengths = np.diff(tokens.offsets)
-    model.eval()
-    with progress("Labelling", total=len(texts), unit="text") as bar:
-        for batch, ids in tokens.padded_batches(2048):
-            mask = np.arange(ids.shape[1]) < lengths[batch, None]
-            inputs = {
-                "input_ids": np.where(mask, ids, tokenizer.pad_token_id or 0),
-                "attention_mask": mask.astype(np.int64),
-            }
-            logits[batch] = model(**{k: torch.from_numpy(v).to(model.device) for k, v in inputs.items()}).logits.cpu()
-            bar.update(len(batch))
-    return logits
