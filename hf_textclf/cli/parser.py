@@ -124,6 +124,7 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
         metavar="FILE",
         help="rows for the closing report (default: the data's test split, or validation rows)",
     )
+    add("--report", metavar="DIR", help="also write DIR/report.html")
     prints_json(add)
     add = verbs["train"].add_argument_group("more data, and carrying on").add_argument
     add("--validation", metavar="FILE", help="rows to stop and calibrate on (default: cut from DATA)")

@@ -1,6 +1,5 @@
 """`evaluate`: a model's scores on labelled rows, and what changed from an older model."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..runtime.classifier import TextClassifier, as_classifier
 from ..spec.errors import TextClfError
 from ..spec.read_options import ReadOptions
 from ..spec.report import Scores
-from ..support.files import StrPath, write_text
+from ..support.files import StrPath
 from ..support.log import listed, logger
 from ..tables.examples import Examples, load_examples
 from ..tables.label_cells import label_key
@@ -61,12 +60,9 @@ def evaluate(
     if older is not None:
         scores["against"] = _changes(older, rows, predictions_from(probabilities, rows, known), scores)
     if report is not None:
-        from .report import report_html
+        from .report import write_report
 
-        write_text(
-            path := Path(report).expanduser() / "report.html", report_html(classifier, rows, probabilities, scores)
-        )
-        logger.info(f"Wrote {path}.")
+        write_report(report, classifier, rows, probabilities, scores)
     return scores
 
 

@@ -14,6 +14,8 @@ from ..runtime.classifier import TextClassifier
 from ..runtime.explaining import cut_at_spans
 from ..spec import score_tables
 from ..spec.report import Scores
+from ..support.files import StrPath, write_text
+from ..support.log import logger
 from ..tables.examples import Examples
 from . import charts
 from .metrics import predictions_from, reliability
@@ -21,7 +23,14 @@ from .metrics import predictions_from, reliability
 _MISTAKES_SHOWN = 20
 
 
-def report_html(classifier: TextClassifier, rows: Examples, probabilities: NDArray[np.float32], scores: Scores) -> str:
+def write_report(
+    folder: StrPath, classifier: TextClassifier, rows: Examples, probabilities: NDArray[np.float32], scores: Scores
+) -> None:
+    write_text(path := Path(folder).expanduser() / "report.html", _report_html(classifier, rows, probabilities, scores))
+    logger.info(f"Wrote {path}.")
+
+
+def _report_html(classifier: TextClassifier, rows: Examples, probabilities: NDArray[np.float32], scores: Scores) -> str:
     confidence, right = rows.labels.outcomes(probabilities, rows.targets)
     figures = {
         "Calibration": charts.calibration(*reliability(confidence, right)[:2]),

@@ -9,22 +9,37 @@ from ..evaluation.metrics import answers_of, score_answers, score_predictions
 from ..runtime.answers import Answers
 from ..runtime.classifier import TextClassifier
 from ..spec.labels import UNSURE
-from ..spec.report import Report, Scores
+from ..spec.report import Report
 from ..spec.thresholds import cross_check_threshold
 from ..tables.examples import Examples
 from ..training.job import Fitted, Job
 from ..vocabulary.scripts import JAPANESE, LATIN, script_shares
 
 
-def training_report(job: Job, fitted: Fitted, test_rows: Examples | None) -> Report:
-    rows = job.examples
-    if test_rows is None:
-        scored, scores = job.validation.select(job.scored), _validation_scores(job, fitted)
+def scored_answers(job: Job, fitted: Fitted, test_rows: Examples | None) -> tuple[Examples, Answers]:
+    """The rows that a run is judged on, answered by a model that had not seen them."""
+    if test_rows is not None:
+        return test_rows, answers_of(TextClassifier(fitted.checkpoint), test_rows)
+    rows, labels = job.validation.select(job.scored), fitted.checkpoint.labels
+    probabilities = fitted.validation_probabilities[job.scored]
+    best = probabilities.argmax(axis=1)
+    if precision := job.options.target_precision:
+        answered = cross_check_threshold(*labels.outcomes(probabilities, rows.targets), precision)
+        best[~answered | (fitted.validation_familiarity[job.scored] < (labels.unfamiliar_below or 0))] = UNSURE
+    return rows, Answers(labels, probabilities, best)
+
+
+def training_report(job: Job, fitted: Fitted, scored: Examples, answers: Answers, *, on_test: bool) -> Report:
+    rows, scores = job.examples, score_answers(answers, scored)
+    if not on_test:
+        if job.cross_validates and job.options.refit:
+            # The saved model has learned more rows than any fold. At best, errors fall with the root of their number.
+            low, high = scores["accuracy_interval"]
+            scores["accuracy_interval"] = [low, 1 - (1 - high) * (1 - 1 / len(job.folds)) ** 0.5]
         unseen = True if job.unseen is None else job.unseen
         splits = [(rows.select(~fold), rows.select(fold & unseen)) for fold in job.folds if (fold & unseen).any()]
     else:
-        scored, splits = test_rows, [(rows, test_rows)]
-        scores = score_answers(answers_of(TextClassifier(fitted.checkpoint), test_rows), test_rows)
+        splits = [(rows, scored)]
     names, tfidf = zip(*(baselines.tfidf_predictions(*split) for split in splits), strict=True)
     rivals = {"majority class": [baselines.majority_predictions(*split) for split in splits], names[0]: tfidf}
     scripts = script_shares(rows.sample(2000).texts())
@@ -35,19 +50,9 @@ def training_report(job: Job, fitted: Fitted, test_rows: Examples | None) -> Rep
         languages=[
             code for code, script, least in (("ja", JAPANESE, 0), ("en", LATIN, 0.3)) if scripts.get(script, 0) > least
         ],
-        split="validation" if test_rows is None else "test",
+        split="test" if on_test else "validation",
         scores=scores,
         baselines={
             name: score_predictions(np.concatenate(found), scored, details=False) for name, found in rivals.items()
         },
     )
-
-
-def _validation_scores(job: Job, fitted: Fitted) -> Scores:
-    rows, labels = job.validation.select(job.scored), fitted.checkpoint.labels
-    probabilities = fitted.validation_probabilities[job.scored]
-    best = probabilities.argmax(axis=1)
-    if precision := job.options.target_precision:
-        answered = cross_check_threshold(*labels.outcomes(probabilities, rows.targets), precision)
-        best[~answered | (fitted.validation_familiarity[job.scored] < (labels.unfamiliar_below or 0))] = UNSURE
-    return score_answers(Answers(labels, probabilities, best), rows)

@@ -12,6 +12,7 @@ import numpy as np
 from ..evaluation.seen_rows import are_seen
 from ..hub.card import card_files
 from ..hub.pushing import check_destination
+from ..runtime.answers import Answers
 from ..runtime.classifier import TextClassifier, as_classifier
 from ..spec import score_tables
 from ..spec.errors import TextClfError
@@ -29,7 +30,7 @@ from ..training.fitting import fit
 from ..training.job import Job
 from ..training.trainer import Watchers, is_writer, wait_for_writer
 from .loading import load_training_examples, load_unlabelled_texts, load_unseen_test_examples, load_validation_examples
-from .reporting import training_report
+from .reporting import scored_answers, training_report
 
 # What a saved model has settled, when training goes on from it.
 _SETTLED = {field.name for field in fields(TrainingOptions) if field.metadata["group"] in ("input", "network")}
@@ -45,6 +46,7 @@ class _RunOptions:
     unlabelled: Source = None
     from_model: TextClassifier | StrPath | None = None
     resume: bool = False
+    report: StrPath | None = None
     examples: Sequence[str] = ()
     push_to_hub: str | None = None
     public: bool = False
@@ -59,14 +61,27 @@ class _TrainCall(ReadOptions, TrainingOptions, _RunOptions):
     output_dir: StrPath
 
 
+@dataclass(frozen=True)
+class Trained:
+    classifier: TextClassifier
+    scored: Examples
+    answers: Answers  # to those rows, from a model that had not seen them
+
+
 @called_like(_TrainCall)
 def train(data: Source, output_dir: StrPath, **keywords: Any) -> TextClassifier:
     """Train a classifier, save it in `output_dir` and return it. The scores and the history are in its `report`.
 
     `data`, `validation`, `test` and `unlabelled` are each a path, a Hub dataset id, a `Dataset` or a DataFrame.
+    `report` is a folder for a report.html.
     `examples` are texts for the model card and the demo. `callbacks` and `report_to` are as for `Trainer`. The other
     keywords are the command's options, with underscores; they override those in `options`.
     """
+    return run_training(data, output_dir, keywords).classifier
+
+
+def run_training(data: Source, output_dir: StrPath, keywords: dict[str, Any], *, is_kept: bool = True) -> Trained:
+    keywords = dict(keywords)
     run, reading = take(_RunOptions, keywords), take(ReadOptions, keywords)
     given = (run.options.changed() if run.options else {}) | keywords
     start = None if run.from_model is None else as_classifier(run.from_model)
@@ -79,10 +94,19 @@ def train(data: Source, output_dir: StrPath, **keywords: Any) -> TextClassifier:
     with output_folder.claim(folder) if is_writer() else silenced():
         job, test_rows = _prepare(data, run, reading, options, start)
         job = replace(job, watchers=Watchers(None, run.callbacks, run.report_to, folder / "runs"))
-        classifier = train_and_save(job, test_rows, folder, data, resume=run.resume, examples=list(run.examples))
-    if run.push_to_hub and is_writer():
-        logger.info(f"Pushed to {classifier.push_to_hub(run.push_to_hub, public=run.public)}")
-    return classifier
+        trained = train_and_save(job, test_rows, folder, data, resume=run.resume, examples=list(run.examples))
+    if is_writer():
+        if is_kept:
+            logger.info(f"Saved to {folder}.\n")
+        results.info(score_tables.closing_summary(trained.classifier.checkpoint.report))
+        if run.report is not None:
+            from ..evaluation.report import write_report
+
+            scores = trained.classifier.checkpoint.report.scores or {}
+            write_report(run.report, trained.classifier, trained.scored, trained.answers.probabilities, scores)
+        if run.push_to_hub:
+            logger.info(f"Pushed to {trained.classifier.push_to_hub(run.push_to_hub, public=run.public)}")
+    return trained
 
 
 def _prepare(
@@ -112,7 +136,7 @@ def _prepare(
 
 def train_and_save(
     job: Job, test_rows: Examples | None, folder: Path, data: Source, *, resume: bool = False, **recorded: Any
-) -> TextClassifier:
+) -> Trained:
     """The caller has claimed `folder`. `recorded` are further fields of the report."""
     job.examples.labels.check_precision(job.options.target_precision)
     work, earlier = folder / output_folder.WORK, job.start.checkpoint if job.start else None
@@ -120,16 +144,16 @@ def train_and_save(
     with output_folder.workspace(folder, identity, resume=resume) if is_writer() else nullcontext():
         wait_for_writer(job.options, work)  # no process may look into the workspace before it has been cleared
         fitted = fit(job, work)
+        scored, answers = scored_answers(job, fitted, test_rows)
         if not is_writer():
-            return TextClassifier(fitted.checkpoint)
-        report = replace(training_report(job, fitted, test_rows), dataset=data if is_hub_id(data) else None, **recorded)
+            return Trained(TextClassifier(fitted.checkpoint), scored, answers)
+        report = training_report(job, fitted, scored, answers, on_test=test_rows is not None)
+        report = replace(report, dataset=data if is_hub_id(data) else None, **recorded)
         learned = job.examples.select(~job.folds[0]) if job.keeps_validation_apart else job.examples
         seen = SeenRows(learned.groups) | (earlier.seen if earlier else SeenRows())
         checkpoint = replace(fitted.checkpoint, report=report, seen=seen)
         output_folder.install(checkpoint, card_files(checkpoint), folder)
-    logger.info(f"Saved to {folder}.\n")
-    results.info(score_tables.closing_summary(report))
-    return TextClassifier.from_pretrained(folder)
+    return Trained(TextClassifier.from_pretrained(folder), scored, answers)
 
 
 def fingerprint(rows: Examples, *settings: Any) -> str:

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from ..runtime.classifier import TextClassifier
+from ..spec import score_tables
 from ..spec.errors import TextClfError
 from ..spec.options import ARCHITECTURES, flag, resolve_options
 from ..spec.read_options import ReadOptions
 from ..storage import output_folder
 from ..support.files import StrPath, write_text
 from ..support.keywords import take
-from ..support.log import logger
+from ..support.log import logger, results
 from ..tables.sources import Source
 from ..training.job import Job
 from ..training.trainer import OutOfTime, Watchers
@@ -102,8 +103,10 @@ def search(
         winner = max(candidates, key=_merit)
         logger.info(f"The winner: {_described(winner)}")
         chosen = replace(base, **winner["settings"])
-        classifier = train_and_save(replace(job, options=chosen), test_rows, folder, data, search=trials)
+        classifier = train_and_save(replace(job, options=chosen), test_rows, folder, data, search=trials).classifier
         (folder / _TRAIL).unlink()
+    logger.info(f"Saved to {folder}.\n")
+    results.info(score_tables.closing_summary(classifier.checkpoint.report))
     return classifier
 
 

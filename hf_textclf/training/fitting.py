@@ -25,7 +25,6 @@ from .lessons import Lesson
 from .tuned_teacher import tuned_lesson
 
 _HALF_PRECISION = ("embedding.weight", "ngrams.weight")  # the large tables
-_TEACHER_WEIGHT, _OWN_WEIGHT = 0.8, 0.4  # fixed, so that no validation label has a say in what is taught
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,7 @@ def _attempt(
 
 
 def _taught(bench: Workbench, name: str, lesson: Lesson, own_logits: Sequence[Floats]) -> _Attempt:
-    """The teacher knows the language, and our first model the cues of this task, so both label the texts."""
-    logits = [_TEACHER_WEIGHT * its + _OWN_WEIGHT * own for its, own in zip(lesson.logits, own_logits, strict=True)]
+    logits = [lesson.teach(fold, own) for fold, own in enumerate(own_logits)]
     *each, mean = (
         SoftRows(lesson.tokens, bench.labels.probabilities(found), lesson.real)
         for found in (*logits, np.mean(logits, axis=0))

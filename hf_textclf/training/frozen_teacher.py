@@ -1,20 +1,18 @@
-"""The default teacher: the encoder that gave the token vectors, frozen, under a kernel ridge regression."""
+"""The default teacher: the encoder that gave the token vectors, frozen, under a small head."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.neighbors import NearestNeighbors
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from ..spec.errors import first_line
-from ..spec.labels import Labels, Targets
 from ..spec.options import public_name
 from ..spec.thresholds import Floats
 from ..support.log import logger
-from .calibration import fit_blend
+from .heads import ridge_logits, smoothed, unit, with_clusters
 from .learning import Workbench
-from .lessons import Lesson, outputs_of, their_tokens
+from .lessons import Lesson, blended, outputs_of, their_tokens
 from .trainer import uses_gpu
 
 _MAX_LENGTH = 128
@@ -22,9 +20,6 @@ _LEAST_TEXTS, _LEAST_SHARE = 50, 1 / 3  # fewer texts, or a smaller share of the
 _MOST_LABELLED, _MOST_UNLABELLED = 3_000, 20_000
 _ENCODER_WORK = 6e12  # tokens times weights: 280,000 tokens for the usual encoders
 _STUDENT_TOKENS = 600_000  # it reads each text to its end
-_NEIGHBOURS = 10
-_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1, 3)
-_LOGITS_PER_UNIT = 10  # about what calibration makes of a regression's output
 
 
 def frozen_lesson(bench: Workbench) -> Lesson | None:
@@ -60,29 +55,16 @@ def frozen_lesson(bench: Workbench) -> Lesson | None:
         f"{public_name(name)} reads {len(texts):,} of the {len(job.unlabelled):,} unlabelled texts, to label them."
     )
     everything = their_tokens(tokenizer, [*known_texts[: len(known)], *texts], max_length)
-    vectors = _unit(
-        outputs_of(model.to("cuda" if uses_gpu(job.options) else "cpu"), everything, _mean_state, "Reading")
-    )
-    labelled, wanted = np.split(_smoothed(_unit(vectors - vectors.mean(axis=0))), [len(known)])
-    targets = job.examples.targets[known]
-    logits = [ridge_logits(labelled[~fold[known]], targets[~fold[known]], bench.labels, wanted) for fold in job.folds]
-    return Lesson(public_name(name), tokens.first(len(texts)), len(texts), logits)
+    vectors = unit(outputs_of(model.to("cuda" if uses_gpu(job.options) else "cpu"), everything, _mean_state, "Reading"))
+    vectors, targets = unit(vectors - vectors.mean(axis=0)), job.examples.targets[known]
+    (labelled, wanted), smooth = np.split(vectors, [len(known)]), np.split(smoothed(vectors), [len(known)])
 
+    def teach(fold: int, own_logits: Floats) -> Floats:
+        shown = ~job.folds[fold][known]
+        logits = blended(ridge_logits(smooth[0][shown], targets[shown], bench.labels, smooth[1]), own_logits)
+        return with_clusters(labelled[shown], targets[shown], bench.labels, wanted, logits)
 
-def ridge_logits(known: Floats, targets: Targets, labels: Labels, wanted: Floats) -> Floats:
-    """Calibrated logits for the unit vectors `wanted`. The penalty and the scale are chosen by leaving each row out."""
-    truth = labels.indicators(targets).astype(np.float64)
-    values, basis = np.linalg.eigh(np.exp(known @ known.T - 1).astype(np.float64))
-    projected, fits = basis.T @ (truth - truth.mean(axis=0)), []
-    for penalty in _PENALTIES:
-        weights = basis @ (projected / (values + penalty)[:, None])  # (known, labels)
-        left_out = truth - weights / (basis**2 @ (1 / (values + penalty)))[:, None]
-        fits.append((fit_blend([_LOGITS_PER_UNIT * (left_out - 0.5)], targets, labels), weights))
-    blend, weights = min(fits, key=lambda fit: fit[0].loss)
-    found = np.concatenate(
-        [np.exp(part @ known.T - 1) @ weights for part in np.array_split(wanted, len(wanted) // 2048 + 1)]
-    )
-    return np.asarray(blend.scales[0] * _LOGITS_PER_UNIT * (found + truth.mean(axis=0) - 0.5) + blend.bias)
+    return Lesson(public_name(name), tokens.first(len(texts)), len(texts), teach)
 
 
 def _is_encoder(name: str) -> bool:
@@ -103,13 +85,3 @@ def _fitting_in(budget: float, offsets: NDArray[np.int64]) -> int:
 
 def _mean_state(output: Any, mask: Any) -> Any:
     return (output.last_hidden_state * mask[:, :, None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
-
-
-def _smoothed(vectors: Floats) -> Floats:
-    """Each is drawn halfway to its nearest others, so that the blank rows' clusters carry the few labels further."""
-    neighbours = NearestNeighbors(n_neighbors=_NEIGHBOURS).fit(vectors).kneighbors_graph(vectors)
-    return _unit(vectors + (neighbours @ vectors / _NEIGHBOURS).astype(np.float32))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12))

@@ -18,7 +18,13 @@ class Lesson:
     teacher: str  # a name that gives away no path
     tokens: Tokens  # of the texts that it labelled
     real: int  # so many of them, at the start, are the user's unlabelled texts
-    logits: Sequence[Floats]  # for each fold, (texts, labels), learned without that fold's labels
+    # From a fold's index and our first model's logits for the texts, to the logits to teach without that fold's labels.
+    teach: Callable[[int, Floats], Floats]
+
+
+def blended(its_logits: Floats, own_logits: Floats) -> Floats:
+    """The teacher knows the language, and our first model this task's cues. No validation label sets the weights."""
+    return 0.8 * its_logits + 0.4 * own_logits
 
 
 def their_tokens(tokenizer: Any, texts: Sequence[str], max_length: int) -> Tokens:

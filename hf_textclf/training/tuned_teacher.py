@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from ..runtime.tokenizing import Tokens
 from ..spec.errors import TextClfError, first_line
 from ..spec.options import TrainingOptions, public_name
+from ..spec.thresholds import Floats
 from ..support.files import atomic_path
 from ..support.hub_errors import explaining_hub_errors
 from ..support.log import logger
@@ -20,7 +21,7 @@ from ..tables.examples import Examples, text_group
 from ..tables.label_cells import label_key
 from .augmenting import vary
 from .learning import Workbench
-from .lessons import Lesson, outputs_of, their_tokens
+from .lessons import Lesson, blended, outputs_of, their_tokens
 from .trainer import Progress, is_writer, training_arguments, uses_gpu
 
 _MAX_LENGTH = 256
@@ -34,9 +35,13 @@ def tuned_lesson(bench: Workbench) -> Lesson | None:
     if not options.teacher:
         return None
     name, saved = public_name(options.teacher), folder / "lesson.npz"
+
+    def lesson(tokens: Tokens, logits: Floats) -> Lesson:
+        return Lesson(name, tokens, len(job.unlabelled), lambda _, own_logits: blended(logits, own_logits))
+
     if saved.exists():
         with np.load(saved) as arrays:
-            return Lesson(name, Tokens(arrays["ids"], arrays["offsets"]), len(job.unlabelled), [arrays["logits"]])
+            return lesson(Tokens(arrays["ids"], arrays["offsets"]), arrays["logits"])
     [held_out] = job.folds
     sample, hidden = (
         job.examples.select(~held_out).sample(_MOST_ROWS, options.seed),
@@ -57,7 +62,7 @@ def tuned_lesson(bench: Workbench) -> Lesson | None:
     if is_writer():
         with atomic_path(saved) as scratch, scratch.open("wb") as file:
             np.savez(file, ids=tokens.ids, offsets=tokens.offsets, logits=logits)
-    return Lesson(name, tokens, len(job.unlabelled), [logits])
+    return lesson(tokens, logits)
 
 
 def _teacher_for(training: Examples, options: TrainingOptions, folder: Path) -> tuple[Any, Any, list[int]]:

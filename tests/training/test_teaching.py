@@ -9,7 +9,7 @@ from support import QUICK, sample
 
 from hf_textclf import TextClfError, train
 from hf_textclf.spec.labels import Labels, Tags
-from hf_textclf.training import fitting, frozen_teacher, tuned_teacher
+from hf_textclf.training import fitting, frozen_teacher, heads, tuned_teacher
 
 
 def accuracy(model, rows):
@@ -69,8 +69,8 @@ def test_no_validation_label_or_test_text_reaches_the_lesson(sheet, read, encode
 
     monkeypatch.setattr(fitting, "frozen_lesson", twice)
     train(rows, tmp_path, embeddings=encoder, epochs=1, validation_folds=2, test=others, unlabelled=sample("en"))
-    np.testing.assert_array_equal(lessons[0].logits[0], lessons[1].logits[0])
-    assert not np.allclose(lessons[0].logits[1], lessons[1].logits[1])
+    np.testing.assert_array_equal(*(lesson.teach(0, np.zeros((250, 6))) for lesson in lessons))
+    assert not np.allclose(*(lesson.teach(1, np.zeros((250, 6))) for lesson in lessons))
     assert sorted(read) == sorted(rows.text)
 
 
@@ -103,8 +103,17 @@ def test_the_head_is_only_as_sure_as_the_vectors_allow(kind):
     for signal, low, high in ((0, 0.25, 0.45), (5, 0.95, 1)):
         vectors = signal * np.eye(20)[ids] + rng.normal(size=(400, 20)) / 2
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        logits = frozen_teacher.ridge_logits(vectors[:200], targets[:200], labels, vectors[200:])
+        logits = heads.ridge_logits(vectors[:200], targets[:200], labels, vectors[200:])
         assert low < labels.probabilities(logits).max(axis=1).mean() <= high
+
+
+def test_clusters_mend_noisy_guesses():
+    rng, labels = np.random.default_rng(0), Labels(("a", "b", "c"))
+    ids = rng.integers(3, size=600)
+    vectors = heads.unit(np.eye(10)[ids] + rng.normal(size=(600, 10)) / 4).astype(np.float32)
+    noisy = np.eye(3)[ids[6:]] + rng.normal(size=(594, 3)) * 0.7
+    mended = heads.with_clusters(vectors[:6], ids[:6], labels, vectors[6:], noisy)
+    assert np.mean(mended.argmax(1) == ids[6:]) > np.mean(noisy.argmax(1) == ids[6:]) + 0.15
 
 
 def test_a_tuned_teacher_never_sees_held_out_rows(encoder, tmp_path, monkeypatch):
