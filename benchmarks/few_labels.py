@@ -1,7 +1,7 @@
 """A sheet with a few hundred labels and many blank rows: ours beside the light rivals, a frozen encoder and SetFit.
 
 The sheet is 4,000 random rows of a corpus's training file, of which 300 keep their label (750 with over 30 classes).
-Accuracy is on 1,000 random test rows. Only ours reads the blank rows.
+Accuracy is on the whole test file. Only ours reads the blank rows.
 """
 
 import argparse
@@ -22,14 +22,14 @@ from hf_textclf.vocabulary.scripts import is_japanese
 _RIVALS = RIVALS | ENCODER_RIVALS
 
 
-def shuffled(corpus: Path, split: str, most: int) -> tuple[list[str], list[str]]:
-    texts, labels = read_split(corpus, split)
-    order = np.random.default_rng(0).permutation(len(texts))[:most]
+def _sheet_rows(corpus: Path) -> tuple[list[str], list[str]]:
+    texts, labels = read_split(corpus, "train")
+    order = np.random.default_rng(0).permutation(len(texts))[:4000]
     return [texts[row] for row in order], [labels[row] for row in order]
 
 
 def measure(corpus: Path, options: argparse.Namespace) -> Iterator[list[Any]]:
-    (texts, labels), (test_texts, truth) = shuffled(corpus, "train", 4000), shuffled(corpus, "test", 1000)
+    (texts, labels), (test_texts, truth) = _sheet_rows(corpus), read_split(corpus, "test")
     labels, japanese = labels[: 750 if len(set(labels)) > 30 else 300], is_japanese(texts)
     if "model2vec" in options.rivals:
         distilled_table(japanese)

@@ -19,7 +19,7 @@ class ClassScores(TypedDict):
 
 
 class Scores(TypedDict, total=False):
-    """From 0 to 1. Intervals are Wilson's, at 95%."""
+    """From 0 to 1. Intervals are Wilson's, at 95%; that of a cross-validated accuracy is widened."""
 
     rows: int
     seen_rows: int

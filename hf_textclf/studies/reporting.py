@@ -5,15 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from ..evaluation import baselines
-from ..evaluation.metrics import answers_of, score_answers, score_predictions
+from ..evaluation.metrics import answers_of, interval, score_answers, score_predictions
 from ..runtime.answers import Answers
 from ..runtime.classifier import TextClassifier
 from ..spec.labels import UNSURE
-from ..spec.report import Report
+from ..spec.report import Report, Scores
 from ..spec.thresholds import cross_check_threshold
 from ..tables.examples import Examples
 from ..training.job import Fitted, Job
 from ..vocabulary.scripts import JAPANESE, LATIN, script_shares
+
+# Folds share their training rows, so their mistakes go together: over repeated samples, a cross-validated accuracy
+# varies 1.5 times as much as a count of independent rows would.
+_WORTH_OF_A_ROW = 1 / 1.5
 
 
 def scored_answers(job: Job, fitted: Fitted, test_rows: Examples | None) -> tuple[Examples, Answers]:
@@ -29,13 +33,18 @@ def scored_answers(job: Job, fitted: Fitted, test_rows: Examples | None) -> tupl
     return rows, Answers(labels, probabilities, best)
 
 
+def _cross_validated_interval(scores: Scores, job: Job) -> list[float]:
+    rows = round(scores["rows"] * _WORTH_OF_A_ROW)
+    low, high = interval(round(scores["accuracy"] * rows), rows)
+    # The saved model has learned more rows than any fold. At best, errors fall with the root of their number.
+    return [low, 1 - (1 - high) * (1 - 1 / len(job.folds)) ** 0.5 if job.options.refit else high]
+
+
 def training_report(job: Job, fitted: Fitted, scored: Examples, answers: Answers, *, on_test: bool) -> Report:
     rows, scores = job.examples, score_answers(answers, scored)
     if not on_test:
-        if job.cross_validates and job.options.refit:
-            # The saved model has learned more rows than any fold. At best, errors fall with the root of their number.
-            low, high = scores["accuracy_interval"]
-            scores["accuracy_interval"] = [low, 1 - (1 - high) * (1 - 1 / len(job.folds)) ** 0.5]
+        if job.cross_validates:
+            scores["accuracy_interval"] = _cross_validated_interval(scores, job)
         unseen = True if job.unseen is None else job.unseen
         splits = [(rows.select(~fold), rows.select(fold & unseen)) for fold in job.folds if (fold & unseen).any()]
     else:

@@ -15,7 +15,8 @@ def test_every_row_is_scored_once_beside_the_baselines(tmp_path, command):
     report, (low, high) = model.report, model.report["scores"]["accuracy_interval"]
     assert report["folds"] == 5
     assert [scores["rows"] for scores in (report["scores"], *report["baselines"].values())] == [360] * 3
-    assert low < report["scores"]["accuracy"] < high < low + 0.13
+    assert low < report["scores"]["accuracy"] < high
+    assert 0.12 < high - low < 0.17
     assert report["baselines"]["TF-IDF + SVM"]["accuracy"] > 0.6
     assert "360 rows, by 5-fold cross-validation" in (tmp_path / "README.md").read_text("utf-8")
 
