@@ -7,11 +7,15 @@ SAMPLES := hf_textclf/demo/samples
 .PHONY: demo test test-lowest benchmark
 
 demo: .venv/.installed
-	$(BIN)/hf-textclf train $(SAMPLES)/support_en.csv --output-dir demo-model-en --embeddings $(EMBEDDINGS)
-	$(BIN)/hf-textclf train $(SAMPLES)/support_ja.csv --output-dir demo-model-ja --embeddings $(EMBEDDINGS)
+	for language in en ja; do \
+		awk 'NR > 1 && NR % 3 == 0 { sub(/[^,]*$$/, "") } 1' $(SAMPLES)/support_$$language.csv > demo-$$language.csv && \
+		$(BIN)/hf-textclf fill demo-$$language.csv --output demo-$$language.xlsx --language $$language \
+			--output-dir demo-model-$$language --embeddings $(EMBEDDINGS) || exit; \
+	done
 	$(BIN)/hf-textclf predict demo-model-en "I was charged twice this month" "Where is my parcel?"
 	$(BIN)/hf-textclf predict demo-model-ja "パスワードを忘れました" "サイズが合わないので返したいです"
-	@echo "To try them in the browser: $(BIN)/hf-textclf demo demo-model-ja demo-model-en"
+	@echo "The filled sheets are demo-en.xlsx and demo-ja.xlsx."
+	@echo "To try the models in the browser: $(BIN)/hf-textclf demo demo-model-ja demo-model-en"
 
 test: .venv/.installed-dev $(OLD_TRANSFORMERS:%=.venv/transformers/%)
 	$(BIN)/ruff check .

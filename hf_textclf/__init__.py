@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .studies.auditing import audit
     from .studies.comparing import compare
     from .studies.estimator import TextEstimator
+    from .studies.filling import fill
     from .studies.labelling import predict_file
     from .studies.running import train
     from .studies.searching import search
@@ -35,6 +36,7 @@ _MODULES = {
     "compare": "studies.comparing",
     "evaluate": "evaluation.evaluating",
     "export_onnx": "runtime.exporting",
+    "fill": "studies.filling",
     "launch_demo": "demo.launching",
     "predict_file": "studies.labelling",
     "push": "hub.pushing",

@@ -3,6 +3,7 @@ import os
 # Before any Hugging Face import. No test reaches the real Hub: this port refuses at once.
 os.environ.update(HF_ENDPOINT="http://127.0.0.1:9", HF_HUB_OFFLINE="1", HF_HUB_DISABLE_XET="1", OMP_NUM_THREADS="1")
 os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", GRADIO_ANALYTICS_ENABLED="False")
+os.environ.update(LC_ALL="C.UTF-8")
 os.environ.pop("HF_TOKEN", None)
 
 import logging

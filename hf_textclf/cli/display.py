@@ -6,7 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..spec import score_tables
+from ..spec.language import translated
+from ..spec.plain_text import Section, aligned, sections_text
 from ..spec.report import Report
+from ..spec.score_tables import in_words
 from ..support.log import listed, logger, printable
 from ..support.strings import to_json
 
@@ -26,6 +29,10 @@ def _brief(text: str, width: int = 60) -> str:
 def training_result(report: Report, as_json: bool) -> None:
     result = {"split": report.split, **(report.scores or {}), "baselines": report.baselines}
     _show(to_json(result) if as_json else score_tables.closing_summary(report))
+
+
+def filling(counts: Mapping[str, Any], summary: Sequence[Section], as_json: bool) -> None:
+    _show(to_json(counts) if as_json else sections_text(summary))
 
 
 def rows(columns: Mapping[str, list[Any]], as_json: bool) -> None:
@@ -48,7 +55,7 @@ def scores(found: Mapping[str, Any], as_json: bool) -> None:
                 f"{entry['f1']:.3f}",
                 str(entry["fixed"]),
                 str(entry["broken"]),
-                "worse" * entry["regression"],
+                translated("worse") * entry["regression"],
             ]
             for entry in against["classes"]
         ]
@@ -56,8 +63,8 @@ def scores(found: Mapping[str, Any], as_json: bool) -> None:
             "This is a regression." if against["regression"] else "Nothing got worse by more than chance explains."
         )
         _show(
-            "\n" + score_tables.aligned([["label", "F1 before", "F1 now", "fixed", "broken", ""], *rows]),
-            f"Accuracy went from {against['accuracy_before']:.3f} to {found['accuracy']:.3f}. {verdict}",
+            "\n" + aligned([in_words(["label", "F1 before", "F1 now", "fixed", "broken", ""]), *rows]),
+            translated(f"Accuracy went from {against['accuracy_before']:.3f} to {found['accuracy']:.3f}. {verdict}"),
         )
 
 
@@ -86,11 +93,12 @@ def findings(found: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         _show(to_json(found))
         return
-    lengths = ", ".join(f"{name} {length:,}" for name, length in found["lengths"].items())
-    rare = listed([f"{name} ({found['classes'][name]})" for name in found["rare_classes"]], 30) or "none"
+    lengths = ", ".join(f"{translated(name)} {length:,}" for name, length in found["lengths"].items())
+    rare = listed([f"{name} ({found['classes'][name]})" for name in found["rare_classes"]], 30) or translated("none")
     parts = [
-        f"{found['rows']:,} rows in {len(found['classes'])} classes. Rare classes: {rare}.\n"
-        f"Lengths in characters: {lengths}."
+        translated(f"{found['rows']:,} rows in {len(found['classes'])} classes. Rare classes: {rare}.")
+        + "\n"
+        + translated(f"Lengths in characters: {lengths}.")
     ]
     for key, title in (("conflicts", "Texts under different labels"), ("duplicates", "Repeated texts")):
         lines = (
@@ -98,20 +106,25 @@ def findings(found: Mapping[str, Any], as_json: bool) -> None:
             f"{_brief(entry['text'], 100)}"
             for entry in found[key][:_SHOWN]
         )
-        parts.append("\n".join([f"{title}: {len(found[key]):,}", *lines]))
+        parts.append("\n".join([f"{translated(title)}: {len(found[key]):,}", *lines]))
     if (overlap := found["test_rows_in_training"]) is not None:
         parts.append(
-            f"Test rows whose text is also in training: {len(overlap):,}" + f" (row {listed(overlap)})" * bool(overlap)
+            translated(
+                f"Test rows whose text is also in training: {len(overlap):,}"
+                + f" (row {listed(overlap)})" * bool(overlap)
+            )
         )
     rows = [
         [str(s["row"]), s["label"], s["suggested"], f"{s['suspicion']:.3f}", _brief(s["text"])]
         for s in found["suspects"][:_SHOWN]
     ]
     parts.append(
-        f"Labels that the model disputes: {len(found['suspects']):,}. Many will be right, so review from the top."
+        translated(
+            f"Labels that the model disputes: {len(found['suspects']):,}. Many will be right, so review from the top."
+        )
     )
     if rows:
-        parts.append(score_tables.aligned([["row", "label", "suggested", "suspicion", "text"], *rows], left=5))
+        parts.append(aligned([in_words(["row", "label", "suggested", "suspicion", "text"]), *rows], left=5))
     _show(*parts)
 
 
@@ -140,7 +153,5 @@ def comparison(results: Sequence[Mapping[str, Any]], *, by_epoch: bool, as_json:
         for result in results
     ]
     _show(
-        score_tables.aligned(
-            [["", "rows", "accuracy", "95% interval", "macro F1", "weighted F1", "seconds", "MB"], *rows]
-        )
+        aligned([in_words(["", "rows", "accuracy", "95% interval", "macro F1", "weighted F1", "seconds", "MB"]), *rows])
     )

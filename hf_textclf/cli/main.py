@@ -5,8 +5,10 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from ..spec.errors import TextClfError
+from ..spec.language import speaking, translated
 from ..support.log import on_stderr, printable
 from . import verbs
 from .parser import parse
@@ -17,24 +19,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    with ExitStack() as stack:
+        stack.callback(signal.signal, signal.SIGTERM, previous)
+        return _run(sys.argv[1:] if argv is None else list(argv), stack)
+
+
+def _run(argv: list[str], stack: ExitStack) -> int:
     try:
-        verb, arguments = parse(sys.argv[1:] if argv is None else list(argv))
+        verb, arguments = parse(argv)
+        stack.enter_context(speaking(arguments.pop("language", None)))  # until any failure has been told
         code = getattr(verbs, verb)(**arguments) or 0
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has what it wanted, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
-        return _fail("Interrupted. Nothing was left half-written.", 130)
+        return _fail("Interrupted. Nothing was left half-written.", 130, heading="")
     except TextClfError as error:
-        return _fail(f"Error: {error}", 2)
+        return _fail(str(error), 2)
     except OSError as error:
-        return _fail(f"Error: {error}. Check the path, its permissions and the free space, then try again.", 2)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+        return _fail(f"{error}. Check the path, its permissions and the free space, then try again.", 2)
     return code
 
 
-def _fail(message: str, code: int) -> int:
-    print(printable(message), file=sys.stderr)
+def _fail(message: str, code: int, heading: str = "Error: ") -> int:
+    print(printable(translated(heading) + translated(message)), file=sys.stderr)
     return code

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, get_args
 
 from .. import __version__
 from ..spec.errors import TextClfError
+from ..spec.language import LANGUAGES
 from ..spec.limits import MIN_ROWS
 from ..spec.options import TOKEN_KINDS, TrainingOptions, flag
 from ..spec.presets import PRESETS
@@ -86,6 +87,18 @@ def _add_options(parser: argparse.ArgumentParser, groups: tuple[str, ...], leave
             place.add_argument(flag(option.name), help=option.metadata["help"] + shown, **how)
 
 
+def _add_more_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--test", metavar="FILE", help="rows to score on (default: the data's test split, or validation rows)"
+    )
+    parser.add_argument("--report", metavar="DIR", help="also write DIR/report.html")
+    add = parser.add_argument_group("more data, and carrying on").add_argument
+    add("--validation", metavar="FILE", help="rows to stop and calibrate on (default: cut from DATA)")
+    add("--unlabelled", metavar="FILE", help="more texts without labels, to learn from")
+    add("--from", dest="from_model", metavar="MODEL", help="continue from this model; its label ids stay")
+    add("--resume", action="store_true", help="continue an interrupted run of the same command")
+
+
 def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     root = _Parser(prog="hf-textclf", description="Train and use small, fast CNN and LSTM text classifiers.")
     root.add_argument("--version", action="version", version=__version__)
@@ -101,6 +114,7 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
         )
         for key, text in positional.items():
             parser.add_argument(key, metavar=key.upper(), help=text)
+        parser.add_argument("--language", choices=LANGUAGES, help="of messages and reports (default: the locale's)")
         verbs[name] = parser
         return parser.add_argument
 
@@ -117,20 +131,28 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
             help="a text for the card and the demo; repeatable",
         )
 
+    add = verb(
+        "fill",
+        "DATA --output FILE",
+        "guess a sheet's blank labels, and rank the rows to check",
+        data="a partly labelled file",
+    )
+    add(
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="DATA with its blanks filled; in its own format, all else is kept",
+    )
+    add("--min-score", type=float, metavar="X", help="leave a guess blank if its score is lower")
+    add("--model", metavar="MODEL", help="guess with this model, and train none")
+    add("--output-dir", metavar="DIR", help="also save the model that is trained")
+    prints_json(add)
+    _add_more_data(verbs["fill"])
+
     add = verb("train", "DATA --output-dir DIR", "train a classifier on labelled texts", data=_DATA)
     add("--output-dir", required=True, metavar="DIR", help="where the model goes")
-    add(
-        "--test",
-        metavar="FILE",
-        help="rows for the closing report (default: the data's test split, or validation rows)",
-    )
-    add("--report", metavar="DIR", help="also write DIR/report.html")
     prints_json(add)
-    add = verbs["train"].add_argument_group("more data, and carrying on").add_argument
-    add("--validation", metavar="FILE", help="rows to stop and calibrate on (default: cut from DATA)")
-    add("--unlabelled", metavar="FILE", help="more texts without labels, to learn from")
-    add("--from", dest="from_model", metavar="MODEL", help="continue from this model; its label ids stay")
-    add("--resume", action="store_true", help="continue an interrupted run of the same command")
+    _add_more_data(verbs["train"])
     add = verbs["train"].add_argument_group("sharing").add_argument
     add("--report-to", action="append", metavar="NAME", help="log to tensorboard, or wherever Trainer can; repeatable")
     add("--push-to-hub", metavar="REPO", help="upload the model when it is done")
@@ -240,6 +262,7 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     add("--example", dest="examples", action="append", metavar="TEXT", help="a text to offer on the page; repeatable")
 
     for name, groups in {
+        "fill": _TRAINING,
         "train": _TRAINING,
         "predict": _READING,
         "evaluate": _LABELS,

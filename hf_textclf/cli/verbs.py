@@ -19,6 +19,12 @@ from . import display
 from .parser import parse_option_set
 
 
+def fill(as_json: bool = False, **arguments: Any) -> None:
+    from ..studies.filling import fill_sheet
+
+    display.filling(*fill_sheet(**arguments), as_json)
+
+
 def train(as_json: bool = False, **arguments: Any) -> None:
     _train_with(api.train, as_json, arguments)
 
@@ -55,7 +61,7 @@ def predict(
         )
         display.note(f"Wrote {count:,} rows to {output}.")
     elif data:
-        for _, answers in LabelledTable(classifier, data, ReadOptions(**reading)).batches():
+        for *_, answers in LabelledTable(classifier, data, ReadOptions(**reading)).batches():
             display.rows(answers.columns(top_k, as_cells=not as_json), as_json)
     else:
         for batch in batches:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..spec.errors import TextClfError
+from ..spec.language import translated
 from ..support.files import StrPath, atomic_path
 from ..support.third_party import quiet
 
@@ -29,9 +30,9 @@ _STYLE: Any = {
 def line_chart(lines: Lines, x_label: str, y_label: str, size: tuple[float, float] = (4.8, 3.3)) -> Figure:
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=size, layout="constrained")
-        axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+        axes = figure.add_subplot(xlabel=translated(x_label), ylabel=translated(y_label))
         for name, (x, y) in lines.items():
-            axes.plot(x, y, label=name, marker="o" if len(x) <= 30 else "", markersize=4)
+            axes.plot(x, y, label=translated(name), marker="o" if len(x) <= 30 else "", markersize=4)
         if x_label == "epoch":
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if len(lines) > 1:

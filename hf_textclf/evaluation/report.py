@@ -13,6 +13,7 @@ from ..hub.confusion import commonest_confusions, confusion_svg
 from ..runtime.classifier import TextClassifier
 from ..runtime.explaining import cut_at_spans
 from ..spec import score_tables
+from ..spec.language import current_language, translated
 from ..spec.report import Scores
 from ..support.files import StrPath, write_text
 from ..support.log import logger
@@ -41,6 +42,8 @@ def _report_html(classifier: TextClassifier, rows: Examples, probabilities: NDAr
             f"Learning curve: {measure}": charts.learning_curve(history, measure) for measure in ("accuracy", "loss")
         }
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    environment.filters["say"] = translated
+    environment.globals |= {"say": translated, "page_language": current_language()}
     return environment.get_template("report.html.jinja").render(
         name=Path(classifier.checkpoint.name).name,
         language="ja" if "ja" in classifier.checkpoint.report.languages else "en",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..spec.score_tables import display_width
+from ..spec.plain_text import display_width
 from ..support.log import printable
 
 _LONGEST_LABEL = 40

@@ -11,8 +11,8 @@ from ..storage.checkpoint import Checkpoint
 
 _GRADIO_VERSION = "6.34.0"
 _SERVING = (
-    "charset-normalizer gradio huggingface-hub numba numpy pyarrow python-calamine safetensors tokenizers tqdm "
-    "xlsxwriter"
+    "charset-normalizer excelize gradio huggingface-hub numba numpy pyarrow python-calamine safetensors tokenizers "
+    "tqdm xlsxwriter"
 )
 _APP = '''"""Shows the models listed in README.md's front matter. With none listed, it trains the bundled sample."""
 
@@ -45,7 +45,7 @@ def space_files(model_ids: Sequence[str], checkpoint: Checkpoint | None) -> dict
         app_file="app.py",
         models=list(model_ids),
     )
-    sources = sorted(path for suffix in ("py", "jinja", "css", "csv") for path in package.rglob(f"*.{suffix}"))
+    sources = sorted(path for suffix in ("py", "jinja", "css", "csv", "toml") for path in package.rglob(f"*.{suffix}"))
     return {
         "app.py": _APP.encode(),
         "README.md": _README.format(front_matter=front_matter.to_yaml()).encode(),

@@ -36,7 +36,7 @@ class ReadOptions:
     subset: str | None = option(None, "reading", "the configuration of a Hub dataset")
     split: str | None = option(None, "reading", "the split of a dataset or folder, or the table of a JSON file")
 
-    label_column: str | Sequence[str] | None = option(None, "labels", "the label; repeat for a column for each tag")
+    label_column: str | Sequence[str] | None = option(None, "labels", "the label; repeat for levels or tag columns")
     multi_label: bool | None = option(None, "labels", "a cell may list several labels")
     ordered: bool | None = option(None, "labels", "the labels are ratings (default: if they are 3 to 11 small numbers)")
     missing_label: str | Sequence[str] | None = option(None, "labels", "means not labelled (default: -1); repeatable")

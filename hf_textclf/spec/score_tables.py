@@ -1,12 +1,14 @@
 """Scores as rows of text, for the terminal, the model card, the report and the demo alike."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .language import translated
+from .plain_text import aligned
 from .report import Report
 
 Rows = list[list[str]]  # the header first
+
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
@@ -67,8 +69,15 @@ def remarks(scores: Mapping[str, Any]) -> list[str]:
 
 
 def summary(scores: Mapping[str, Any], others: Mapping[str, Any] | None = None) -> str:
-    rows = headline_rows({"this model": scores, **(others or {})})
-    return "\n\n".join([aligned(class_rows(scores)), aligned(rows), "\n".join(remarks(scores))])
+    header, *classes, macro, weighted = class_rows(scores)
+    classes = [in_words(header), *classes, in_words(macro), in_words(weighted)]  # but never the user's labels
+    rows = list(map(in_words, headline_rows({"this model": scores, **(others or {})})))
+    return "\n\n".join([aligned(classes), aligned(rows), "\n".join(in_words(remarks(scores)))])
+
+
+def in_words(texts: Sequence[str]) -> list[str]:
+    """In the reader's language."""
+    return list(map(translated, texts))
 
 
 def scored_on(report: Report) -> str:
@@ -81,19 +90,4 @@ def scored_on(report: Report) -> str:
 
 
 def closing_summary(report: Report) -> str:
-    return f"On {scored_on(report)}:\n\n{summary(report.scores or {}, report.baselines)}"
-
-
-def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """Columns that line up in a terminal, where Japanese is twice as wide. The first `left` are left-aligned."""
-    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
-
-    def padded(column: int, cell: str) -> str:
-        gap = " " * (widths[column] - display_width(cell))
-        return cell + gap if column < left else gap + cell
-
-    return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows)
-
-
-def display_width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+    return f"{translated(f'On {scored_on(report)}:')}\n\n{summary(report.scores or {}, report.baselines)}"

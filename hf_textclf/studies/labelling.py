@@ -15,8 +15,10 @@ from ..storage.checkpoint import READ_FILES
 from ..support.files import StrPath, refuse_to_overwrite
 from ..support.log import listed, logger, progress
 from ..tables.columns import choose_text_columns, texts_of
+from ..tables.editing import check_editable, keeps_workbook
 from ..tables.sources import Source, open_table, paths_of
-from ..tables.writing import check_output_path, write_table
+from ..tables.workbook_editing import Edits, edit_workbook
+from ..tables.writing import write_table
 
 
 class LabelledTable:
@@ -28,7 +30,7 @@ class LabelledTable:
         self._text_columns, self.rows_done = choose_text_columns(self.table, reading), 0
         logger.info(f"{self.table.name}: {self.table.describe(text=self._text_columns)}.")
 
-    def batches(self) -> Iterator[tuple[list[list[Any]], Answers]]:
+    def batches(self) -> Iterator[tuple[list[int], list[list[Any]], Answers]]:
         cuts, blank = CutTexts(self.classifier.max_length), list[int]()
         likeness, illegible = Likeness(self.classifier), list[int]()
         with progress("Predicting", unit=" rows", unit_scale=True) as bar:
@@ -39,7 +41,7 @@ class LabelledTable:
                 answers = self.classifier.answer(texts, cuts)
                 illegible += [numbers[row] for row in np.flatnonzero(answers.best == ILLEGIBLE)]
                 likeness.look_at(texts)
-                yield rows, answers
+                yield numbers, rows, answers
                 self.rows_done += len(rows)
                 bar.update(len(rows))
         cuts.say()
@@ -53,6 +55,7 @@ class LabelledTable:
         likeness.say()
 
     def write(self, output: StrPath, top_k: int = 1) -> int:
+        check_editable(self.table, output)
         table, added = self.table, self.classifier.answer([""]).columns(top_k, as_cells=True)
         taken, prefix = {column.casefold() for column in table.columns}, ""
         while any(prefix + name in taken for name in added):  # the user's own label column stays
@@ -60,14 +63,23 @@ class LabelledTable:
         types = [None] * len(table.columns) if table.schema is None else table.schema.types
         types += ["double" if isinstance(cell, float) else None for [cell] in added.values()]
 
+        names = [prefix + name for name in added]
+        if keeps_workbook(table, output):
+            cells: dict[int, dict[int, Any]] = {len(table.columns) + index: {} for index in range(len(names))}
+            for numbers, _, answers in self.batches():
+                for found, column in zip(cells.values(), answers.columns(top_k, as_cells=True).values(), strict=True):
+                    found.update(zip(numbers, column, strict=True))
+            edit_workbook(table, Edits(names, cells), output)
+            return self.rows_done
+
         def rows() -> Iterator[list[list[Any]]]:
-            for batch, answers in self.batches():
+            for _, batch, answers in self.batches():
                 for column in answers.columns(top_k, as_cells=True).values():
                     for row, cell in zip(batch, column, strict=True):
                         row.append(cell)
                 yield batch
 
-        write_table(output, [*table.columns, *(prefix + name for name in added)], rows(), types)
+        write_table(output, [*table.columns, *names], rows(), types)
         return self.rows_done
 
 
@@ -75,7 +87,6 @@ def predict_file(
     model: TextClassifier | StrPath, data: Source, output: StrPath, *, top_k: int = 1, **read_options: Any
 ) -> int:
     """Write the rows of `data` with their answers to `output`, whole or not at all. Gives the number of rows."""
-    check_output_path(output)
     classifier = as_classifier(model)
     model_files = [classifier.folder / name for name in READ_FILES] if classifier.folder else []
     refuse_to_overwrite(output, [*paths_of(data), *model_files])

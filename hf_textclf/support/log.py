@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from ..spec.language import translated
+
 if TYPE_CHECKING:
     from tqdm import tqdm
 
@@ -38,9 +40,10 @@ class _Notes(logging.LoggerAdapter[logging.Logger]):
         if self.isEnabledFor(level) and self._prints:
             from tqdm import tqdm
 
-            tqdm.write("Warning: " * (level >= logging.WARNING) + printable(str(msg)), file=sys.stderr)  # above any bar
+            text = translated("Warning: ") * (level >= logging.WARNING) + translated(str(msg))
+            tqdm.write(printable(text), file=sys.stderr)  # above any bar
         elif self.isEnabledFor(level):
-            self.logger.log(level, printable(str(msg)), stacklevel=3)
+            self.logger.log(level, printable(translated(str(msg))), stacklevel=3)
 
 
 logger = _Notes(logging.getLogger("hf_textclf"))
@@ -72,7 +75,7 @@ def progress(description: str, **options: Any) -> "tqdm[Any]":
     from tqdm import tqdm
 
     hidden = None if logger.isEnabledFor(logging.INFO) else True
-    return tqdm(desc=description, disable=hidden, leave=False, delay=0.3, dynamic_ncols=True, **options)
+    return tqdm(desc=translated(description), disable=hidden, leave=False, delay=0.3, dynamic_ncols=True, **options)
 
 
 def listed(items: list[Any], most: int = 10) -> str:

@@ -13,6 +13,7 @@ from ..support.strings import without_identifiers
 from . import names
 from .cells import cell_text, fold
 from .contents import Contents, kind_of
+from .guesses import added_columns
 from .label_cells import holds_flags
 from .table import Table
 
@@ -35,7 +36,7 @@ def choose_text_columns(table: Table, options: ReadOptions) -> list[int]:
     """Those given; else those of the earlier table; else by contents and names together."""
     if options.text_columns:
         return [_find(table, name) for name in options.text_columns]
-    taken = {_find(table, name) for name in options.label_columns}
+    taken = {_find(table, name) for name in options.label_columns} | set(added_columns(table).values())
     free = [
         _Column(i, names.name_key(table.columns[i]), held) for i, held in enumerate(table.contents) if i not in taken
     ]
@@ -78,7 +79,7 @@ def choose_label_columns(table: Table, options: ReadOptions, texts: Sequence[int
             raise TextClfError(f"{both[0]!r} cannot be both the text and the label. Check --label-column.")
         return given
     keys, contents, answers = [names.name_key(name) for name in table.columns], table.contents, answer_columns(table)
-    free = [i for i in range(len(keys)) if i not in texts and i not in answers]
+    free = [i for i in range(len(keys)) if i not in (*texts, *answers, *added_columns(table).values())]
     free = [i for i in free if contents[i].values or table.is_sampled] or free
     for expected in (options.earlier.label_columns, known):
         if (found := _recalled(table, expected)) and set(found) <= set(free):

@@ -48,7 +48,7 @@ class _QuoteError(TextClfError):
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
-    return table_from_grid(str(path), records_of(path, options), options)
+    return replace(table_from_grid(str(path), records_of(path, options), options), path=path)
 
 
 def read_text(path: Path, options: ReadOptions) -> Table:
@@ -68,11 +68,17 @@ def read_text(path: Path, options: ReadOptions) -> Table:
     return Table(str(path), ["text"], without_trailing_blanks((number, [line]) for number, line in lines))
 
 
-def records_of(path: Path, options: ReadOptions) -> Callable[[], Iterator[list[str]]]:
+def dialect_of(path: Path, options: ReadOptions) -> tuple[str, _Dialect]:
+    """With the file's encoding."""
     encoding = options.encoding or detect_encoding(path)
     dialect = _best_dialect(_sample(path, encoding), options)
     if options.quotes is None and dialect.separator in ("\t", _ONE_COLUMN):
         dialect = replace(dialect, quoted=_uses_quotes(path, encoding, dialect))
+    return encoding, dialect
+
+
+def records_of(path: Path, options: ReadOptions) -> Callable[[], Iterator[list[str]]]:
+    encoding, dialect = dialect_of(path, options)
     return lambda: _records(path, encoding, dialect, doubt=options.quotes is None)
 
 

@@ -19,14 +19,15 @@ from ..support.log import listed, logger
 from ..support.strings import well_formed
 from .cells import fold
 from .columns import answer_columns, choose_label_columns, choose_text_columns, layout_of, texts_of
-from .label_cells import LabelCell, from_vectors, label_reader, without_missing
+from .guesses import guess_finder
+from .label_cells import LabelCell, are_levels, from_vectors, label_reader, without_missing
 from .labels import encode, infer_labels
 from .sources import Source, open_table
 from .store import ArrowStore
 from .table import Table
 
 _BATCH_ROWS = 2048
-_COLUMN_NAMES = -1  # in place of a label cell's index; it finds the blank that ends their list
+_COLUMN_NAMES, _GUESS = -1, -2  # in place of a label cell's index; they find the blanks that end their list
 _TOTALS = ("total", "total:", "sum", "average", "合計", "総計", "平均")
 
 
@@ -130,14 +131,16 @@ def load_examples(
     text_columns = choose_text_columns(table, options)
     label_columns = choose_label_columns(table, options, text_columns, expected)
     label_names = [table.columns[column] for column in label_columns]
-    store, distinct, cells, numbers, groups = _read_rows(table, text_columns, label_columns)
+    several = known.several if known else options.blank_means_no_tag or options.multi_label
+    store, distinct, cells, numbers, groups = _read_rows(table, text_columns, label_columns, several)
+    are_tag_columns = len(label_columns) > 1 and not are_levels(table, label_columns, several)
 
     vectors = from_vectors(distinct)
     distinct = without_missing(vectors or distinct, label_names[0], options, expected)
     if label_columns[0] in answer_columns(table):
         logger.warning(f"{table.name}: {label_names[0]!r} holds a model's answers, which prove nothing unless checked.")
         distinct = ["" if cell == "unsure" and cell not in expected else cell for cell in distinct]
-    has_lists = len(label_columns) > 1 or any(len(cell) > 1 for cell in distinct if type(cell) is tuple)
+    has_lists = are_tag_columns or any(len(cell) > 1 for cell in distinct if type(cell) is tuple)
     kind = choose_kind(several=options.multi_label, suggested=has_lists or options.blank_means_no_tag, known=known)
     if options.blank_means_no_tag:
         distinct = [cell or () for cell in distinct]
@@ -155,7 +158,7 @@ def load_examples(
         kind,
         replace(options, ordered=bool(options.ordered)) if vectors else options,
         known,
-        label_names if len(label_names) > 1 else table.class_names.get(label_names[0], ()),
+        label_names if are_tag_columns else table.class_names.get(label_names[0], ()),
     )
     logger.info(f"{table.name}: {len(cells):,} rows; {table.describe(text=text_columns, label=label_columns)}.")
     rows = np.flatnonzero(keep), encode(distinct, labels)[cells], numbers[keep], groups[keep]
@@ -167,25 +170,32 @@ def load_examples(
 
 
 def _read_rows(
-    table: Table, text_columns: list[int], label_columns: list[int]
+    table: Table, text_columns: list[int], label_columns: list[int], several: bool | None
 ) -> tuple[ArrowStore, list[LabelCell], NDArray[np.int64], NDArray[np.int64], NDArray[np.uint64]]:
     """The texts; the distinct label cells; and each row's place among those, its number and its group."""
-    label_of, name_rows, first = label_reader(table, label_columns), table.name_rows, label_columns[0]
+    label_of, name_rows, first = label_reader(table, label_columns, several), table.name_rows, label_columns[0]
     header = text_group("".join(table.columns[column] for column in text_columns))
     cell_ids: dict[LabelCell, int] = {}
     cells, numbers, groups = array("q"), array("q"), array("Q")
+    is_guess = guess_finder(table)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch_numbers, rows in table.batches():
             texts = texts_of(table, batch_numbers, rows, text_columns)
             for number, row, group in zip(batch_numbers, rows, map(text_group, texts), strict=True):
                 is_names = number in name_rows or (group == header and str(row[first]).strip() == table.columns[first])
-                cells.append(_COLUMN_NAMES if is_names else cell_ids.setdefault(label_of(row), len(cell_ids)))
+                if (label := "" if is_names else label_of(row)) != "" and is_guess(row, label):
+                    cells.append(_GUESS)
+                else:
+                    cells.append(_COLUMN_NAMES if is_names else cell_ids.setdefault(label, len(cell_ids)))
                 groups.append(group)
             numbers.extend(batch_numbers)
             yield _text_batch(texts)
 
-    return ArrowStore(batches()), [*cell_ids, ""], np.array(cells), np.array(numbers), np.array(groups)
+    store = ArrowStore(batches())
+    if guesses := cells.count(_GUESS):
+        logger.info(f"{table.name}: {guesses:,} label(s) are a model's unchecked guesses, and count as blank.")
+    return store, [*cell_ids, "", ""], np.array(cells), np.array(numbers), np.array(groups)
 
 
 def _usable_rows(
@@ -202,8 +212,8 @@ def _usable_rows(
         if found := numbers[dropped & keep].tolist():
             logger.warning(f"{table.name}: left out {len(found):,} row(s) with {reason}: row {listed(found)}.")
         keep &= ~dropped
-    is_blank = keep & np.array([kind.is_unlabelled(cell) for cell in distinct])[cells]
-    if found := numbers[is_blank].tolist():
+    is_blank = keep & (np.array([kind.is_unlabelled(cell) for cell in distinct])[cells] | (cells == _GUESS))
+    if found := numbers[is_blank & (cells != _GUESS)].tolist():
         logger.warning(f"{table.name}: {len(found):,} row(s) with no label: row {listed(found)}.{kind.blank_advice}")
     return keep & ~is_blank, is_blank
 

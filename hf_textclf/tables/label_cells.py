@@ -16,42 +16,64 @@ from .table import Table
 
 LabelCell = str | tuple[str, ...]  # a tuple where the file itself holds a list; "" where nobody has labelled the row
 
+LEVEL_JOINER = " > "
 NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]0\d)?")  # "01" is a code, not a number
-_SEPARATORS = re.compile(r"[,;|、，；｜､\n]")
+SEPARATORS = re.compile(r"[,;|、，；｜､\n]")
 _HASH = re.compile(r"(?<=\S)#(?=[^#\s])| (?=#[^\W\d])")  # doccano's a#b, or hashtags; "C#" is a name
 _FORMULA_ERRORS = frozenset("#N/A #REF! #VALUE! #NAME? #DIV/0! #NUM! #NULL!".split())
-_YES = frozenset("1 true yes y x ○ 〇 ◯ ● ✓ ✔ はい あり 有".split())
-_NO = frozenset("0 false no n × ✕ - いいえ なし 無".split())
+YES = frozenset("1 true yes y x ○ 〇 ◯ ● ✓ ✔ はい あり 有".split())
+NO = frozenset("0 false no n × ✕ - いいえ なし 無".split())
 _UNMARKED = frozenset(["", "-1"])
 
 
 def label_key(name: str) -> str:
     """Equal for the spellings of one label."""
     key = fold(name)
+    if key[:2] in ("'=", "'+", "'-", "'@"):  # as a CSV guards it from running
+        key = key[1:]
     if key[-2:-1].isalpha() and key[-1] in ".。":
         return key[:-1]
     return re.sub(r"\.0+$", "", f"{float(key):g}" if "e" in key else key) if NUMBER.fullmatch(key) else key
 
 
 def holds_flags(column: Contents) -> bool:
-    return {label_key(value) for value in column.distinct} <= _YES | _NO | _UNMARKED
+    return {label_key(value) for value in column.distinct} <= YES | NO | _UNMARKED
 
 
-def label_reader(table: Table, columns: Sequence[int]) -> Callable[[list[Any]], LabelCell]:
-    """From a row to its label. Several columns each stand for a tag, or each name one."""
+def are_flags(table: Table, columns: Sequence[int]) -> bool:
+    """Whether each of several label columns stands for a tag."""
+    used = [table.contents[i] for i in columns if table.contents[i].values]
+    return not used or any(map(holds_flags, used))
+
+
+def are_levels(table: Table, columns: Sequence[int], several: bool | None) -> bool:
+    """Whether several label columns are the levels of one label. Columns that each name a tag share their names."""
+    if len(columns) == 1 or several or are_flags(table, columns):
+        return False
+    upper, lower = ({label_key(value) for value in table.contents[i].distinct} for i in columns[:2])
+    return several is False or len(upper & lower) <= len(lower) / 3
+
+
+def label_reader(table: Table, columns: Sequence[int], several: bool | None) -> Callable[[list[Any]], LabelCell]:
+    """From a row to its label. Several columns are its levels, or each stand for a tag, or each name one."""
     if len(columns) == 1:
         return lambda row: _label_cell(row[columns[0]])
-    if not any(table.contents[i].values and holds_flags(table.contents[i]) for i in columns) and any(
-        table.contents[i].values for i in columns
-    ):
+
+    def path(row: list[Any]) -> LabelCell:
+        levels = [cell_text(row[i]).strip() * bool(_label_cell(row[i])) for i in columns]
+        return LEVEL_JOINER.join(levels) if all(levels) else ""
+
+    if are_levels(table, columns, several):
+        return path
+    if not are_flags(table, columns):
         return lambda row: tuple(name for i in columns for name in names_in(_label_cell(row[i]), several=True)) or ""
 
     def tags(row: list[Any]) -> LabelCell:
         marks = {table.columns[i]: label_key(cell_text(row[i])) for i in columns}
         for name, mark in marks.items():
-            if mark not in _YES and mark not in _NO and mark not in _UNMARKED:
+            if mark not in YES and mark not in NO and mark not in _UNMARKED:
                 raise TextClfError(f"{table.name}: the tag column {name!r} holds {mark[:40]!r}; expected 0 or 1.")
-        return "" if set(marks.values()) <= _UNMARKED else tuple(name for name, mark in marks.items() if mark in _YES)
+        return "" if set(marks.values()) <= _UNMARKED else tuple(name for name, mark in marks.items() if mark in YES)
 
     return tags
 
@@ -71,7 +93,7 @@ def from_vectors(cells: list[LabelCell]) -> list[LabelCell] | None:
     lengths, items = {len(vector) for vector in vectors} - {0}, {item for vector in vectors for item in vector}
     if len(lengths) != 1 or lengths == {1} or not items <= {"0", "1", "true", "false"}:
         return None
-    return [tuple(str(i) for i, item in enumerate(vector) if item in _YES) if vector else "" for vector in vectors]
+    return [tuple(str(i) for i, item in enumerate(vector) if item in YES) if vector else "" for vector in vectors]
 
 
 def without_missing(
@@ -124,4 +146,4 @@ def _split(cell: str) -> list[str]:
             return [cell_text(item) for item in ast.literal_eval(re.sub(r"""(['"])\s+(['"])""", r"\1,\2", cell))]
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             cell = cell[1:-1]
-    return (_SEPARATORS if _SEPARATORS.search(cell) else _HASH).split(cell)
+    return (SEPARATORS if SEPARATORS.search(cell) else _HASH).split(cell)

@@ -15,16 +15,27 @@ _CELL = rb'<(?:\w+:)?c (?=[^>]*?\br="([A-Z]+)(\d+)")'
 _TEXT_FORMATS = (0, 49, "General", "@")
 
 
+def related_parts(archive: zipfile.ZipFile, part: str) -> dict[str | None, str]:
+    """By the id of their relation."""
+    folder, name = posixpath.split(part)
+    if (relations := f"{folder}/_rels/{name}.rels") not in archive.namelist():
+        return {}
+    return {
+        found.get("Id"): posixpath.normpath(posixpath.join(folder, found.get("Target", ""))).lstrip("/")
+        for found in ElementTree.fromstring(archive.read(relations))
+    }
+
+
+def sheet_part(archive: zipfile.ZipFile, sheet: str) -> str:
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/*")
+    entry = next(entry for entry in sheets if entry.get("name") == sheet)
+    return related_parts(archive, "xl/workbook.xml")[next(value for key, value in entry.items() if key.endswith("}id"))]
+
+
 class SheetXml:
     def __init__(self, path: Path, sheet: str) -> None:
         with zipfile.ZipFile(path) as archive:
-            targets = {
-                part.get("Id"): posixpath.normpath(posixpath.join("xl", part.get("Target", ""))).lstrip("/")
-                for part in ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-            }
-            sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/*")
-            entry = next(entry for entry in sheets if entry.get("name") == sheet)
-            self._xml = archive.read(targets[next(value for key, value in entry.items() if key.endswith("}id"))])
+            self._xml = archive.read(sheet_part(archive, sheet))
             has_styles = "xl/styles.xml" in archive.namelist()
             styles = ElementTree.fromstring(archive.read("xl/styles.xml") if has_styles else "<none/>")
         own = {entry.get("numFmtId"): entry.get("formatCode") for entry in styles.iterfind("{*}numFmts/*")}
@@ -35,12 +46,12 @@ class SheetXml:
     def refuse_stray_cells(self, name: str) -> None:
         """calamine fills in the whole rectangle, which one far cell can make gigabytes."""
         declared = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', self._xml[:4096])
-        if declared and not is_too_sparse(_column(declared[1]) * int(declared[2]), self._xml.count(b"</c>")):
+        if declared and not is_too_sparse(column_number(declared[1]) * int(declared[2]), self._xml.count(b"</c>")):
             return
         cells = re.findall(_CELL + rb"[^>]*(?<!/)>(?!</)", self._xml)
         lowest = max(cells, key=lambda cell: int(cell[1]), default=(b"A", b"1"))
         widest = max(cells, key=lambda cell: (len(cell[0]), cell[0]), default=lowest)
-        if is_too_sparse(_column(widest[0]) * int(lowest[1]), len(cells)):
+        if is_too_sparse(column_number(widest[0]) * int(lowest[1]), len(cells)):
             far = " and ".join(sorted({b"".join(cell).decode() for cell in (lowest, widest)}))
             raise TextClfError(f"{name} is nearly empty out to {far}. Delete the stray cell, and save it again.")
 
@@ -48,7 +59,12 @@ class SheetXml:
         """The row and column, from 0, of each cell that has one."""
         pattern = _CELL + rb'[^>]*?\bs="(%b)"' % b"|".join(self._formats)
         for found in re.finditer(pattern, self._xml) if self._formats else ():
-            yield int(found[2]) - 1, _column(found[1]) - 1, self._formats[found[3]]
+            yield int(found[2]) - 1, column_number(found[1]) - 1, self._formats[found[3]]
+
+    def formula_cells(self) -> set[tuple[int, int]]:
+        """The number of each one's row, and its column from 0."""
+        found = re.findall(_CELL + rb"[^>]*(?<!/)>\s*<(?:\w+:)?f\b", self._xml)
+        return {(int(number), column_number(letters) - 1) for letters, number in found}
 
     def formulas_without_values(self) -> list[str]:
         """A script can save formulas that no spreadsheet has yet worked out."""
@@ -65,5 +81,10 @@ def refuse_stray_ods_rows(path: Path) -> None:
             raise TextClfError(f"{path} has a stray cell below {int(gaps[0]):,} empty rows. Delete it, and save again.")
 
 
-def _column(letters: bytes) -> int:
+def column_letters(place: int) -> str:
+    """0 is "A"."""
+    return (column_letters(place // 26 - 1) if place >= 26 else "") + chr(65 + place % 26)
+
+
+def column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: 26 * number + letter - 64, letters, 0)

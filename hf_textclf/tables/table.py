@@ -1,10 +1,11 @@
 """A table that streams its rows, whatever it was read from."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from ..spec.errors import TextClfError
@@ -30,6 +31,10 @@ class Table:
     header: Header | None = None  # where it had to be looked for
     sheet: str | None = None
     holds_word_indexes: bool = False
+    # Where it lies, for editing in place.
+    path: Path | None = None
+    workbook_sheet: str | None = None
+    places: Sequence[int] = ()  # of its columns in the grid
 
     def __post_init__(self) -> None:
         head = list(islice(self.rows, SAMPLE_ROWS))
@@ -40,6 +45,11 @@ class Table:
         self.rows = chain(head, self.rows)
 
     @property
+    def header_number(self) -> int:
+        """Of its row in a grid; 0 if there is none."""
+        return 0 if self.header is None or self.header.row is None else self.header.row + 1
+
+    @property
     def name_rows(self) -> range:
         """The numbers of the rows that come out with the others, but hold more names and no text."""
         header = self.header or Header(None)
@@ -48,6 +58,11 @@ class Table:
     @cached_property
     def contents(self) -> list[Contents]:
         return [Contents(cell_text(row[column]) for row in self.sample) for column in range(len(self.columns))]
+
+    def places_with(self, added: int, after: int = 0) -> list[int]:
+        """The places of its columns, then those of some more beyond them and beyond `after`."""
+        places = list(self.places or range(len(self.columns)))
+        return [*places, *range(first := max(places[-1], after) + 1, first + added)]
 
     def batches(self, size: int = 1024) -> Iterator[tuple[list[int], list[list[Any]]]]:
         while batch := list(islice(self.rows, size)):
@@ -106,7 +121,7 @@ def table_from_grid(name: str, read: Callable[[], Iterable[list[Any]]], options:
             break
     kept = sorted(set(range(width)) - set(unused))
     columns = [(given[column] if given else "") or f"column {column + 1}" for column in kept]
-    return Table(name, columns, _even_rows(name, islice(rows, start, None), width, kept), header=header)
+    return Table(name, columns, _even_rows(name, islice(rows, start, None), width, kept), header=header, places=kept)
 
 
 def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:

@@ -19,6 +19,7 @@ from ..support.log import listed, logger
 from . import names
 from .cells import Covered, Formatted, is_blank
 from .contents import Contents
+from .guesses import is_summary
 from .header import locate_header
 from .sheet_xml import SheetXml, refuse_stray_ods_rows
 from .table import Table, as_texts, head_of, table_from_grid
@@ -58,7 +59,8 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
         )
     grid = _grid(sheet, xml)
     is_telling = options.sheet or not _DEFAULT_SHEET.fullmatch(names.name_key(sheet.name))
-    return replace(table_from_grid(name, lambda: grid, options), sheet=sheet.name if is_telling else None)
+    table = table_from_grid(name, lambda: grid, options)
+    return replace(table, sheet=sheet.name if is_telling else None, path=path, workbook_sheet=sheet.name)
 
 
 def _load(path: Path, book: Any, name: str) -> tuple[Any, SheetXml | None]:
@@ -71,6 +73,7 @@ def _load(path: Path, book: Any, name: str) -> tuple[Any, SheetXml | None]:
 
 def _choose_sheet(path: Path, book: Any, options: ReadOptions) -> tuple[Any, SheetXml | None]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    sheets = [sheet for sheet in sheets if not is_summary(sheet.name)]
     visible = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
     if len(visible) == len(sheets) == 1:
         return _load(path, book, visible[0])

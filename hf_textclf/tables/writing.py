@@ -53,8 +53,8 @@ def write_table(path: StrPath, columns: list[str], batches: Batches, types: Iter
         _WRITERS[suffix](scratch, columns, batches, suffix=suffix, types=list(types))
 
 
-def _inert(cells: Sequence[Any]) -> Sequence[Any]:
-    """A column's cells, none of which can run. Spreadsheets take a leading apostrophe to mean "this is text"."""
+def inert(cells: Sequence[Any]) -> Sequence[Any]:
+    """The cells, none of which can run. Spreadsheets take a leading apostrophe to mean "this is text"."""
     kinds = set(map(type, cells))
     if kinds == {str} and _FORMULA_STARTS.isdisjoint([cell[:1] for cell in cells]):
         return cells
@@ -81,9 +81,9 @@ def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         file.write("\ufeff")  # without it, Excel reads the file in the system's code page
         writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
-        writer.writerow(_inert(columns))
+        writer.writerow(inert(columns))
         for rows in batches:
-            writer.writerows(zip(*map(_inert, zip(*rows, strict=True)), strict=True))
+            writer.writerows(zip(*map(inert, zip(*rows, strict=True)), strict=True))
 
 
 def _write_json(path: Path, columns: list[str], batches: Batches, *, suffix: str, **_: Any) -> None:

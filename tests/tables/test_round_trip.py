@@ -81,7 +81,10 @@ def test_rows_come_back_whole(router, tmp_path, suffix):
             assert "--" in str(error), seed  # noqa: PT017 - either outcome is allowed
             refused += 1
         else:
-            assert [row[:-2] for row in read_output(output)] == [header, *rows], seed
+            found = [row[: len(header)] for row in read_output(output)]
+            if source.suffix == output.suffix == ".xlsx":  # which keeps its title
+                found = found[found.index(header) :]
+            assert found == [header, *rows], seed
     assert refused <= 6
 
 
