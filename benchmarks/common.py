@@ -23,7 +23,7 @@ logging.getLogger("hf_textclf").setLevel(logging.ERROR)
 
 def read_split(corpus: Path, split: str) -> tuple[list[str], list[str]]:
     examples = load_examples(corpus, default_split=split)
-    return examples.texts(), [examples.labels.names[label] for label in examples.targets]
+    return examples.texts(), list(map(examples.labels.describe, examples.targets))
 
 
 def trained(corpus: Path, system: str, *, reuse: bool, **options: Any) -> tuple[Path, float]:
