@@ -114,7 +114,8 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
         )
         for key, text in positional.items():
             parser.add_argument(key, metavar=key.upper(), help=text)
-        parser.add_argument("--language", choices=LANGUAGES, help="of messages and reports (default: the locale's)")
+        add = parser.add_argument_group("language").add_argument
+        add("--language", choices=LANGUAGES, help="of messages and reports (default: the locale's)")
         verbs[name] = parser
         return parser.add_argument
 
