@@ -91,8 +91,8 @@ def _add_more_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--test", metavar="FILE", help="rows to score on (default: the data's test split, or validation rows)"
     )
-    parser.add_argument("--report", metavar="DIR", help="also write DIR/report.html")
-    add = parser.add_argument_group("more data, and carrying on").add_argument
+    add = parser.add_argument_group("a report, more data, and carrying on").add_argument
+    add("--report", metavar="DIR", help="also write DIR/report.html")
     add("--validation", metavar="FILE", help="rows to stop and calibrate on (default: cut from DATA)")
     add("--unlabelled", metavar="FILE", help="more texts without labels, to learn from")
     add("--from", dest="from_model", metavar="MODEL", help="continue from this model; its label ids stay")
