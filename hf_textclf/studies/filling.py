@@ -1,7 +1,7 @@
 """`fill`: the user's own file back, with its blank labels guessed and the rows to check ranked."""
 
 import tempfile
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..spec.plain_text import Section, sections_text
 from ..spec.read_options import ReadOptions
 from ..storage.checkpoint import READ_FILES
 from ..support.files import StrPath, refuse_to_overwrite
+from ..support.keywords import take
 from ..support.log import logger, results, silenced
 from ..tables.editing import check_editable, write_edited
 from ..tables.sources import Source, paths_of
@@ -49,10 +50,10 @@ def fill(
 def fill_sheet(
     data: Source, output: StrPath, *, model: Any = None, min_score: float | None = None, **options: Any
 ) -> tuple[dict[str, Any], list[Section]]:
-    names = [part.name for part in fields(ReadOptions)]
-    reading = ReadOptions(**{name: options[name] for name in names if options.get(name) is not None})
+    others = dict(options)
+    reading = take(ReadOptions, others)
     classifier = None if model is None else as_classifier(model)
-    if classifier and (unused := [name for name, value in options.items() if name not in names and value is not None]):
+    if classifier and (unused := [name for name, value in others.items() if value is not None]):
         raise TextClfError(
             f"{flag(unused[0])} is for training, and --model trains nothing. To train on from it, use --from."
         )

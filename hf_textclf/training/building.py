@@ -1,6 +1,5 @@
 """From options and data to an untrained model."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -32,9 +31,7 @@ def saved_class_weights(examples: Examples, options: TrainingOptions) -> list[fl
     return weights.round(3).tolist() if (weights > 1).any() else None
 
 
-def build_model(
-    examples: Examples, options: TrainingOptions, unlabelled: Sequence[str] = ()
-) -> tuple[Any, Network, Vocabulary]:
+def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Network, Vocabulary]:
     texts = examples.distinct_texts()
     sources = pretrained_vectors(options.embeddings, texts)
     vocabulary = build_vocabulary(

@@ -58,9 +58,7 @@ class Workbench:
     def __init__(self, job: Job, folder: Path) -> None:
         self.job, self.folder, self.labels = job, folder, job.examples.labels
         self._untrained, self.network, self.vocabulary = (
-            extend_model(job.start, job.examples, job.options)
-            if job.start
-            else build_model(job.examples, job.options, job.unlabelled)
+            extend_model(job.start, job.examples, job.options) if job.start else build_model(job.examples, job.options)
         )
         self.rehearsal = Rehearsal(job.start, job.examples) if job.start else None
         # Whether a run goes to its end and is then repeated on all rows, or keeps its best epoch and is touched up.
