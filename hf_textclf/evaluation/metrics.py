@@ -11,8 +11,8 @@ from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_fscore_support
 
 from ..runtime.answers import Answers
-from ..runtime.classifier import CutTexts, TextClassifier
-from ..runtime.likeness import Likeness
+from ..runtime.classifier import TextClassifier
+from ..runtime.watching import watching
 from ..spec.labels import KINDS, Labels, Targets, are_equal
 from ..spec.report import Scores
 from ..support.third_party import quiet
@@ -79,12 +79,8 @@ def score_predictions(predictions: Targets, examples: Examples, *, details: bool
 
 
 def answers_of(classifier: TextClassifier, examples: Examples) -> Answers:
-    cuts, likeness, parts = CutTexts(classifier.max_length), Likeness(classifier), []
-    for batch in examples.batches():
-        parts.append(classifier.answer(batch, cuts))
-        likeness.look_at(batch)
-    cuts.say()
-    likeness.say()
+    with watching(classifier) as watcher:
+        parts = list(map(watcher.answer, examples.batches()))
     return Answers(
         parts[0].label_set,
         np.concatenate([part.probabilities for part in parts]),

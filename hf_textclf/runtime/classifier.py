@@ -160,10 +160,12 @@ class TextClassifier:
 
     def explain(self, text: str, *, label: str | None = None) -> list[Span]:
         """Spans of `text`, in order, each weighted by how much it speaks for `label` (default: the likeliest)."""
-        likeliest = int(self.predict_proba([text])[0].argmax())
+        [text] = as_texts([text])
+        if len(text) > MAX_TEXT_CHARACTERS:
+            raise text_too_long("Text 1", len(text))
         if label is not None and label not in self.labels:
             raise TextClfError(f"The model has no label {label!r}. Its labels: {listed(self.labels, 30)}.")
-        target = likeliest if label is None else self.labels.index(label)
+        target = int(self.predict_proba([text])[0].argmax()) if label is None else self.labels.index(label)
 
         def log_odds(tokens: Tokens) -> Any:
             logits = self._network.logits(tokens)

@@ -9,10 +9,11 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 LANGUAGES = ("en", "ja")
 _chosen: ContextVar[str | None] = ContextVar("language", default=None)
@@ -20,13 +21,17 @@ _LONGEST = 4000  # beyond it, matching could take long
 
 
 @contextmanager
-def speaking(language: str | None) -> Iterator[None]:
-    """None keeps the language as it is."""
-    token = _chosen.set(language or _chosen.get())
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _chosen.reset(token)
+        variable.reset(token)
+
+
+def speaking(language: str | None) -> AbstractContextManager[None]:
+    """None keeps the language as it is."""
+    return holding(_chosen, language or _chosen.get())
 
 
 def current_language() -> str:

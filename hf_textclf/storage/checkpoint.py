@@ -54,6 +54,11 @@ class Checkpoint:
     def mecab(self) -> bool:
         return self.tokenizer_config.get("tokenizer_class") == MECAB_TOKENIZER
 
+    @property
+    def paths(self) -> list[Path]:
+        """That it was read from."""
+        return [self.folder / name for name in READ_FILES] if self.folder else []
+
     def weights(self, name: str) -> NDArray[np.float32]:
         return np.array(self.tensors[name], dtype=np.float32, order="C")
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..evaluation.metrics import answers_of, score_answers
 from ..evaluation.seen_rows import are_seen
 from ..runtime.classifier import TextClassifier, as_classifier
 from ..spec.errors import TextClfError
@@ -13,14 +12,13 @@ from ..spec.language import speaking
 from ..spec.options import flag
 from ..spec.plain_text import Section, sections_text
 from ..spec.read_options import ReadOptions
-from ..storage.checkpoint import READ_FILES
 from ..support.files import StrPath, refuse_to_overwrite
 from ..support.keywords import take
 from ..support.log import logger, results, silenced
 from ..tables.editing import check_editable, write_edited
 from ..tables.sources import Source, paths_of
-from .guessing import Filling, Judged, Sheet
-from .running import run_training
+from .guessing import Filling, Judged
+from .sheets import Sheet
 from .summarising import summary_of
 
 _LEAST_JUDGED = 30  # rows that a given model has not seen
@@ -59,25 +57,27 @@ def fill_sheet(
         )
     if not 0 <= (min_score or 0) <= 1:
         raise TextClfError(f"--min-score is {min_score!r}; expected 0 to 1.")
-    model_files = [classifier.folder / name for name in READ_FILES] if classifier and classifier.folder else []
+    model_files = classifier.checkpoint.paths if classifier else []
     sources = [data, *(options.get(name) for name in ("test", "validation", "unlabelled"))]
     refuse_to_overwrite(output, [*(path for source in sources for path in paths_of(source)), *model_files])
     reading = replace(reading, earlier=classifier.checkpoint.report.layout) if classifier else reading
     sheet = Sheet(data, reading, classifier)
     check_editable(sheet.table, output)
-    judged = _judged(sheet, classifier) if classifier else _trained(sheet, **options)
-    edits, outcome = Filling(sheet, judged, min_score or 0).edits()
+    judged = _judged(sheet, classifier) if classifier else _trained(sheet, data, **options)
+    outcome = Filling(sheet, judged).run(min_score or 0)
     summary = summary_of(outcome)
-    write_edited(sheet.table, sheet.rows, replace(edits, summary=summary), output, reading)
+    write_edited(sheet.table, sheet.rows, replace(sheet.edits, summary=summary), output, reading)
     logger.info(f"Wrote {output}.")
     counts = {"labelled": len(outcome.given), "guessed": len(outcome.guessed), "left_blank": outcome.left_blank}
     return counts | {"disputed": outcome.disputed, "scores": outcome.scores}, summary
 
 
-def _trained(sheet: Sheet, output_dir: StrPath | None = None, **options: Any) -> Judged:
+def _trained(sheet: Sheet, data: Source, output_dir: StrPath | None = None, **options: Any) -> Judged:
+    from .running import run_training  # seconds of imports, which a given model does not need
+
     with tempfile.TemporaryDirectory(prefix="hf-textclf-") as scratch, silenced(results):
         trained = run_training(
-            sheet.data, output_dir or Path(scratch, "model"), options, is_kept=output_dir is not None
+            data, output_dir or Path(scratch, "model"), options, is_kept=output_dir is not None
         )
     classifier = trained.classifier
     return Judged(
@@ -91,6 +91,8 @@ def _judged(sheet: Sheet, classifier: TextClassifier) -> Judged:
         if not labelled.counts()[: len(classifier.labels)].any():
             raise TextClfError("None of the sheet's labels is one of the model's. Check --label-column and --model.")
         if len(unseen := labelled.select(~are_seen(labelled, classifier.checkpoint.seen))) >= _LEAST_JUDGED:
+            from ..evaluation.metrics import answers_of, score_answers
+
             with silenced():
                 answers = answers_of(classifier, unseen)
             return Judged(classifier, labelled, (unseen, answers), score_answers(answers, unseen))

@@ -1,52 +1,30 @@
-"""What `fill` writes into each row of a sheet."""
+"""What `fill` decides for each row of a sheet."""
 
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..runtime.answers import Answers
 from ..runtime.classifier import CutTexts, TextClassifier
-from ..runtime.likeness import Likeness
+from ..runtime.watching import watching
 from ..spec.labels import ILLEGIBLE
-from ..spec.language import translated
-from ..spec.read_options import ReadOptions, as_list
+from ..spec.read_options import as_list
 from ..spec.report import Scores
 from ..spec.thresholds import Floats
-from ..support.log import progress, silenced
-from ..tables.cells import Covered, cell_text
-from ..tables.columns import choose_label_columns, choose_text_columns, texts_of
-from ..tables.examples import Examples, NoLabelledRowsError, load_examples
-from ..tables.guesses import ADDED, GIVEN, added_columns, guess_finder, record_of
+from ..support.log import progress
+from ..tables.cells import cell_text
+from ..tables.examples import Examples
+from ..tables.guesses import GIVEN, guess_finder, record_of
 from ..tables.label_cells import LEVEL_JOINER, label_key, label_reader
 from ..tables.label_forms import label_writer
-from ..tables.sources import Source, open_table
-from ..tables.workbook_editing import Edits, formula_cells
 from .ranking import review_order, with_disputes
+from .sheets import Sheet
 from .summarising import Outcome, certainty
 
+Mask = NDArray[np.bool_]
 _DISPUTE_MARGIN = 0.6  # by which another label must be likelier
 _KEY_WORDS = 3
-
-
-class Sheet:
-    """A table in memory, with its texts and label columns."""
-
-    def __init__(self, data: Source, reading: ReadOptions, classifier: TextClassifier | None) -> None:
-        self.data, self.reading = data, reading
-        with nullcontext() if classifier else silenced():  # training reads it too, and says what there is to say
-            self.table = table = open_table(data, reading, insist=True)
-        text_columns = choose_text_columns(table, reading)
-        self.columns = choose_label_columns(table, reading, text_columns, classifier.labels if classifier else ())
-        self.rows = list(table.rows)
-        self.texts = texts_of(table, [number for number, _ in self.rows], [row for _, row in self.rows], text_columns)
-        self.text_columns = text_columns
-
-    def labelled(self, classifier: TextClassifier) -> Examples | None:
-        with silenced(), suppress(NoLabelledRowsError):
-            return load_examples(self.data, self.reading, known=classifier.checkpoint.labels)
-        return None
 
 
 @dataclass(frozen=True)
@@ -60,165 +38,114 @@ class Judged:
 
 
 class Filling:
-    """Decides each row. Rows are positions in the sheet's lists."""
+    """A row is `given` if a person labelled it, and `open` if it has a text and no such label."""
 
-    def __init__(self, sheet: Sheet, judged: Judged, min_score: float) -> None:
-        self.sheet, self.judged, self.min_score = sheet, judged, min_score
-        self.classifier, self.labels, table = judged.classifier, judged.classifier.checkpoint.labels, sheet.table
-        self.label_of, self.is_guess = (
-            label_reader(table, sheet.columns, several=self.labels.several),
-            guess_finder(table),
-        )
-        self.added = added_columns(table)
-        self.new_roles = [role for role in ADDED if role not in self.added]
-        self.added |= {role: column for column, role in enumerate(self.new_roles, len(table.columns))}
-        self.cells: dict[int, dict[int, Any]] = {column: {} for column in (*sheet.columns, *self.added.values())}
-        self.tints: dict[int, dict[int, bool]] = {column: {} for column in sheet.columns}
+    def __init__(self, sheet: Sheet, judged: Judged) -> None:
+        self.sheet, self.judged = sheet, judged
+        self.classifier, self.labels = judged.classifier, judged.classifier.checkpoint.labels
+        self._label_of = label_reader(sheet.table, sheet.columns, several=self.labels.several)
+        self._has_levels = len(sheet.columns) > 1 and not self.labels.several
+        self._missing = {"", *map(label_key, as_list(sheet.reading.missing_label or "-1"))}
+        self.given = np.searchsorted(sheet.numbers, judged.labelled.row_numbers).tolist() if judged.labelled else []
+        self.open = self._open_rows()
+        self._cells_for = label_writer(sheet.table, sheet.columns, [sheet.cells[i] for i in self.given], self.labels)
 
-        position = {number: row for row, (number, _) in enumerate(sheet.rows)}
-        self.given = [position[number] for number in judged.labelled.row_numbers.tolist()] if judged.labelled else []
-        self.missing = {"", *map(label_key, as_list(sheet.reading.missing_label or "-1"))}
-        self.open = [row for row in sorted(set(range(len(sheet.rows))) - set(self.given)) if self._is_open(row)]
-        self.write = label_writer(table, sheet.columns, [sheet.rows[row][1] for row in self.given], self.labels)
-        self.formulas = formula_cells(table)
-
-    def edits(self) -> tuple[Edits, Outcome]:
-        self._clear_last_round()
-        texts, cuts, likeness = (
-            [self.sheet.texts[row] for row in self.open],
-            CutTexts(self.classifier.max_length),
-            Likeness(self.classifier),
-        )
-        answers = self.classifier.answer(texts, cuts)
-        likeness.look_at(texts)
-        cuts.say()
-        likeness.say()
-        probabilities, is_possible = self._within_given_levels(answers.probabilities)
+    def run(self, min_score: float) -> Outcome:
+        """Adds to the sheet's edits."""
+        sheet, texts = self.sheet, [self.sheet.texts[row] for row in self.open]
+        sheet.clear_last_round(self.given, self.open)
+        with watching(self.classifier) as watcher:
+            answers = watcher.answer(texts)
+        probabilities = self._within_given_levels(answers.probabilities)
         chosen = self.labels.indicators(self.labels.predictions(probabilities))
-        scores, is_read = certainty(probabilities, chosen), is_possible & (answers.best != ILLEGIBLE)
-        is_wanted = is_read & (answers.best >= 0) & (scores >= self.min_score)
-        is_written = np.array(
-            [
-                self._guess(row, probabilities[index], chosen[index], is_wanted[index], is_read[index])
-                for index, row in enumerate(progress("Filling", iterable=self.open, unit=" rows"))
-            ],
-            dtype=bool,
-        )
-        doubt = is_read * (1 - scores + (probabilities * ~chosen).max(axis=1)).clip(min=0)
+        scores, is_read = certainty(probabilities, chosen), probabilities.any(axis=1) & (answers.best != ILLEGIBLE)
+        is_wanted = is_read & (answers.best >= 0) & (scores >= min_score)
+        is_written = np.array(list(map(self._write_guess, self.open, chosen, is_wanted)), dtype=bool)
+        written = chosen & is_written[:, None]  # a guess that was not written stands as the runner-up
+        self._explain(np.array(self.open)[is_read].tolist(), probabilities[is_read], written[is_read], scores[is_read])
+
         given, disputed = self._judge_given_labels()
-        order = with_disputes([self.open[index] for index in review_order(self.classifier, texts, doubt)], disputed)
-        for rank, row in enumerate(order, 1):
-            self._note(row, check_order=rank)
-        was_reviewed = any(self._is_checked(row) for row in self.given)
-        outcome = Outcome(
-            self.labels,
-            given,
-            chosen[is_written],
-            scores[is_read],
-            int((~is_written).sum()),
-            len(disputed),
-            was_reviewed,
-            self.judged.scores,
-            self.judged.held_out,
-            self.judged.labelled,
-        )
-        return Edits([translated(role) for role in self.new_roles], self.cells, self.tints), outcome
-
-    def _is_open(self, row: int) -> bool:
-        label = self.label_of(cells := self.sheet.rows[row][1])
-        return bool(self.sheet.texts[row].strip()) and (
-            label_key(record_of(label)) in self.missing or self.is_guess(cells, label)
+        doubt = is_read * (1 - scores + (probabilities * ~chosen).max(axis=1)).clip(min=0)
+        order = [self.open[index] for index in review_order(self.classifier, texts, doubt)]
+        for rank, row in enumerate(with_disputes(order, disputed), 1):
+            sheet.note(row, check_order=rank)
+        return Outcome(
+            labels=self.labels,
+            given=given,
+            guessed=chosen[is_written],
+            guess_scores=scores[is_read],
+            left_blank=int((~is_written).sum()),
+            disputed=len(disputed),
+            was_reviewed=any(map(sheet.was_looked_at, self.given)),
+            scores=self.judged.scores,
+            held_out=self.judged.held_out,
+            labelled=self.judged.labelled,
         )
 
-    def _note(self, row: int, **values: Any) -> None:
-        for role, value in values.items():
-            self.cells[self.added[role]][self.sheet.rows[row][0]] = value
-
-    def _earlier(self, row: int, role: str) -> str:
-        cells = self.sheet.rows[row][1]
-        return cell_text(cells[self.added[role]]).strip() if self.added[role] < len(cells) else ""
-
-    def _is_checked(self, row: int) -> bool:
-        return bool(self._earlier(row, "guess_checked") or self._earlier(row, "model_guess"))
-
-    def _clear_last_round(self) -> None:
-        """A guess that a person has corrected or confirmed becomes a label like any other."""
-        for row in (*self.given, *self.open):
-            self._note(row, **{role: None for role in ADDED if role != "guess_checked" and self._earlier(row, role)})
-            if self._earlier(row, "model_guess"):
-                for tints in self.tints.values():
-                    tints[self.sheet.rows[row][0]] = False
-        for row in filter(self._is_checked, self.given):
-            self._note(row, guess_checked=self._earlier(row, "guess_checked") or "x")
-        for row in self.open:  # a mark beside a blank must not confirm a guess that nobody has seen
-            if self._earlier(row, "guess_checked"):
-                self._note(row, guess_checked=None)
+    def _open_rows(self) -> list[int]:
+        is_guess, given = guess_finder(self.sheet.table), set(self.given)
+        return [
+            row
+            for row, (text, cells) in enumerate(zip(self.sheet.texts, self.sheet.cells, strict=True))
+            if row not in given and text.strip()
+            if label_key(record_of(label := self._label_of(cells))) in self._missing or is_guess(cells, label)
+        ]
 
     def _given_levels(self, row: int) -> list[str]:
         """For each label column of an open row, what a person wrote there, or ""."""
-        cells, columns = self.sheet.rows[row][1], self.sheet.columns
-        if len(columns) == 1 or self.labels.several:
+        columns = self.sheet.columns
+        if not self._has_levels:
             return [""] * len(columns)
-        levels, recorded = (
-            [cell_text(cells[column]).strip() for column in columns],
-            self._earlier(row, "model_guess").split(LEVEL_JOINER),
-        )
+        levels = [cell_text(self.sheet.cells[row][column]).strip() for column in columns]
+        guessed = self.sheet.noted(row, "model_guess").split(LEVEL_JOINER) + [""] * len(columns)
         return [
-            "" if label_key(level) in (*self.missing, label_key(was)) else level
-            for level, was in zip(levels, recorded + [""] * len(levels), strict=False)
+            "" if label_key(level) in (*self._missing, label_key(guess)) else level
+            for level, guess in zip(levels, guessed, strict=False)
         ]
 
-    def _within_given_levels(self, probabilities: Floats) -> tuple[Floats, Any]:
-        """Where a person wrote one level, only labels that agree are possible. Also gives the rows that have any."""
-        if len(self.sheet.columns) > 1 and not self.labels.several:
-            keys = np.array([[label_key(cell_text(cell)) for cell in self.write([name])] for name in self.labels.names])
-            for index, row in enumerate(self.open):
-                if any(levels := [label_key(level) for level in self._given_levels(row)]):
-                    allowed = (probabilities[index] + 1e-12) * ((keys == levels) | (np.array(levels) == "")).all(axis=1)
-                    probabilities[index] = allowed / max(allowed.sum(), 1e-30)
-        return probabilities, probabilities.any(axis=1)
+    def _within_given_levels(self, probabilities: Floats) -> Floats:
+        """Where a person wrote one level, only labels that agree are possible. There may be none."""
+        if not self._has_levels:
+            return probabilities
+        keys = np.array([[label_key(cell_text(cell)) for cell in self._cells_for([n])] for n in self.labels.names])
+        for index, row in enumerate(self.open):
+            if any(levels := [label_key(level) for level in self._given_levels(row)]):
+                allowed = (probabilities[index] + 1e-12) * ((keys == levels) | (np.array(levels) == "")).all(axis=1)
+                probabilities[index] = allowed / max(allowed.sum(), 1e-30)
+        return probabilities
 
-    def _guess(self, row: int, probabilities: Floats, chosen: Any, is_wanted: bool, is_read: bool) -> bool:
-        """Whether it was written. Otherwise it stands as the runner-up."""
-        (number, cells), columns, levels = self.sheet.rows[row], self.sheet.columns, self._given_levels(row)
-        places = self.sheet.table.places_with(0)
-        is_locked = any(
-            type(cells[c]) is Covered or (number, places[c]) in self.formulas
-            for c, level in zip(columns, levels, strict=True)
-            if not level
-        )
-        names = [self.labels.names[label] for label in np.flatnonzero(chosen)]
-        filled, is_written = list(cells), bool(is_wanted and not is_locked)
-        was_guess = bool(self._earlier(row, "model_guess"))
-        for column, level, cell in zip(
-            columns, levels, self.write(names) if is_written else [None] * len(columns), strict=True
-        ):
-            if not level and (is_written or (was_guess and not is_locked)):
-                filled[column] = self.cells[column][number] = cell
-                self.tints[column][number] = is_written
-        if is_written:
-            record = record_of(self.label_of(filled))
-            if any(levels):
-                record = LEVEL_JOINER.join(
-                    GIVEN if level else part for level, part in zip(levels, record.split(LEVEL_JOINER), strict=False)
-                )
-            self._note(row, model_guess=record or None)
-        if is_read:
-            self._explain(row, probabilities, chosen, runner_up=int((probabilities - is_written * chosen).argmax()))
-        return is_written
+    def _write_guess(self, row: int, chosen: Mask, is_wanted: bool) -> bool:
+        """Whether it was written. If not, the last round's guess is taken out."""
+        sheet, levels = self.sheet, self._given_levels(row)
+        free = [column for column, level in zip(sheet.columns, levels, strict=True) if not level]
+        if any(sheet.is_locked(row, column) for column in free):
+            return False
+        if not is_wanted:
+            for column in free if sheet.noted(row, "model_guess") else ():
+                sheet.write(row, column, None, is_guess=False)
+            return False
+        names, filled = [self.labels.names[label] for label in chosen.nonzero()[0]], list(sheet.cells[row])
+        for column, cell in zip(sheet.columns, self._cells_for(names), strict=True):
+            if column in free:
+                sheet.write(row, column, cell, is_guess=True)
+                filled[column] = cell
+        record = record_of(self._label_of(filled))
+        if any(levels):
+            parts = zip(levels, record.split(LEVEL_JOINER), strict=False)
+            record = LEVEL_JOINER.join(GIVEN if level else part for level, part in parts)
+        sheet.note(row, model_guess=record or None)
+        return True
 
-    def _explain(self, row: int, probabilities: Floats, chosen: Any, runner_up: int) -> None:
-        label = self.labels.names[int(probabilities.argmax())]
-        with silenced():
-            spans = self.classifier.explain(self.sheet.texts[row], label=label)
-        words = [span["text"].strip() for span in sorted(spans, key=lambda span: -span["weight"]) if span["weight"] > 0]
-        words = [" ".join(word.split())[:30] for word in dict.fromkeys(words) if any(map(str.isalnum, word))]
-        score = round(float(certainty(probabilities[None], chosen[None])[0]), 3)
-        self._note(
-            row, guess_score=score, runner_up=self.labels.names[runner_up], key_words=" / ".join(words[:_KEY_WORDS])
-        )
+    def _explain(self, rows: list[int], probabilities: Floats, in_cell: Mask, scores: Floats) -> None:
+        found = zip(rows, probabilities.argmax(1), (probabilities - in_cell).argmax(1), scores.tolist(), strict=True)
+        for row, likeliest, runner_up, score in progress("Filling", iterable=found, total=len(rows), unit=" rows"):
+            spans = self.classifier.explain(self.sheet.texts[row], label=self.labels.names[likeliest])
+            words = [span["text"] for span in sorted(spans, key=lambda span: -span["weight"]) if span["weight"] > 0]
+            words = list(dict.fromkeys(" ".join(word.split())[:30] for word in words if any(map(str.isalnum, word))))
+            key_words, name = " / ".join(words[:_KEY_WORDS]), self.labels.names[runner_up]
+            self.sheet.note(row, guess_score=round(score, 3), runner_up=name, key_words=key_words)
 
-    def _judge_given_labels(self) -> tuple[Any, list[int]]:
+    def _judge_given_labels(self) -> tuple[Mask, list[int]]:
         """People's labels, (rows, labels), and the rows that the model disputes, most firmly first."""
         if (labelled := self.judged.labelled) is None:
             return np.zeros((0, len(self.labels.names)), dtype=bool), []
@@ -227,20 +154,11 @@ class Filling:
         if self.judged.held_out:  # a model that has learned a wrong label agrees with it
             rows, answers = self.judged.held_out
             unseen = dict(zip(rows.groups.tolist(), answers.probabilities, strict=True))
-            probabilities = np.array(
-                [unseen.get(group, own) for group, own in zip(labelled.groups.tolist(), probabilities, strict=True)]
-            )
-        margins = (probabilities * ~given).max(axis=1) - certainty(probabilities, given)
-        disputed = [
-            i
-            for i in np.argsort(-margins, kind="stable")
-            if margins[i] > _DISPUTE_MARGIN and not self._is_checked(self.given[i])
-        ]
-        for index in disputed:
-            self._explain(
-                self.given[index],
-                probabilities[index],
-                given[index],
-                int((probabilities[index] * ~given[index]).argmax()),
-            )
-        return given, [self.given[index] for index in disputed]
+            probabilities = np.array(list(map(unseen.get, labelled.groups.tolist(), probabilities)))
+        scores = certainty(probabilities, given)
+        margins = (probabilities * ~given).max(axis=1) - scores
+        firmest = np.argsort(-margins, kind="stable")[: np.count_nonzero(margins > _DISPUTE_MARGIN)]
+        found = [index for index in firmest if not self.sheet.was_looked_at(self.given[index])]
+        disputed = [self.given[index] for index in found]
+        self._explain(disputed, probabilities[found], given[found], scores[found])
+        return given, disputed

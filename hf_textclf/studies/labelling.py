@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..runtime.answers import Answers
-from ..runtime.classifier import CutTexts, TextClassifier, as_classifier
-from ..runtime.likeness import Likeness
+from ..runtime.classifier import TextClassifier, as_classifier
+from ..runtime.watching import watching
 from ..spec.labels import ILLEGIBLE
 from ..spec.read_options import ReadOptions
-from ..storage.checkpoint import READ_FILES
 from ..support.files import StrPath, refuse_to_overwrite
 from ..support.log import listed, logger, progress
 from ..tables.columns import choose_text_columns, texts_of
@@ -31,20 +30,17 @@ class LabelledTable:
         logger.info(f"{self.table.name}: {self.table.describe(text=self._text_columns)}.")
 
     def batches(self) -> Iterator[tuple[list[int], list[list[Any]], Answers]]:
-        cuts, blank = CutTexts(self.classifier.max_length), list[int]()
-        likeness, illegible = Likeness(self.classifier), list[int]()
-        with progress("Predicting", unit=" rows", unit_scale=True) as bar:
+        blank, illegible = list[int](), list[int]()
+        with watching(self.classifier) as watcher, progress("Predicting", unit=" rows", unit_scale=True) as bar:
             for numbers, rows in self.table.batches():
                 texts = texts_of(self.table, numbers, rows, self._text_columns)
                 if not all(texts):
                     blank += [number for number, text in zip(numbers, texts, strict=True) if not text]
-                answers = self.classifier.answer(texts, cuts)
+                answers = watcher.answer(texts)
                 illegible += [numbers[row] for row in np.flatnonzero(answers.best == ILLEGIBLE)]
-                likeness.look_at(texts)
                 yield numbers, rows, answers
                 self.rows_done += len(rows)
                 bar.update(len(rows))
-        cuts.say()
         if blank:
             logger.warning(f"{self.table.name}: {len(blank):,} row(s) have no text to label: row {listed(blank)}.")
         if illegible:
@@ -52,7 +48,6 @@ class LabelledTable:
                 f'{self.table.name}: the model cannot read {len(illegible):,} row(s), so they are "unsure": '
                 f"row {listed(illegible)}."
             )
-        likeness.say()
 
     def write(self, output: StrPath, top_k: int = 1) -> int:
         check_editable(self.table, output)
@@ -88,6 +83,5 @@ def predict_file(
 ) -> int:
     """Write the rows of `data` with their answers to `output`, whole or not at all. Gives the number of rows."""
     classifier = as_classifier(model)
-    model_files = [classifier.folder / name for name in READ_FILES] if classifier.folder else []
-    refuse_to_overwrite(output, [*paths_of(data), *model_files])
+    refuse_to_overwrite(output, [*paths_of(data), *classifier.checkpoint.paths])
     return LabelledTable(classifier, data, ReadOptions(**read_options)).write(output, top_k)

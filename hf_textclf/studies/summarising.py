@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..evaluation.baselines import tfidf_predictions
 from ..runtime.answers import Answers
 from ..spec.labels import Labels, are_equal
 from ..spec.language import translated
@@ -134,6 +133,8 @@ def _more_labels(outcome: Outcome) -> Section:
         return Section(
             "Would more labels pay?", ["Yes: label at least a few hundred rows."] * (outcome.held_out is not None), []
         )
+    from ..evaluation.baselines import tfidf_predictions
+
     rows = rows.sample(4000)
     folds, gains = fold_numbers(rows, 10, 0), []
     for fold in range(5):

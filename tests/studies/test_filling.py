@@ -220,6 +220,12 @@ def test_rows_alike_are_not_ranked_together(router):
     assert review_order(router, texts, np.array([0.9, 0.89, 0.88, 0.5, 0.4])).tolist()[:3] == [0, 3, 4]
 
 
+def test_a_row_that_stands_for_many_comes_before_an_oddity(router):
+    texts = ["ログインできません", *(f"{month}月の請求書が届きません" for month in range(1, 6)), "読めない"]
+    order = review_order(router, texts, np.array([0.9, 0.6, 0.6, 0.6, 0.6, 0.6, 0])).tolist()
+    assert (order[0] in range(1, 6), order[1], order[-1]) == (True, 0, 6)
+
+
 def test_mistakes_are_refused_before_any_work(first_round, router, tmp_path):
     data = first_round[0] / "in.xlsx"
     for output, options, reason in (
