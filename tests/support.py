@@ -17,6 +17,7 @@ needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the corpora are
 
 QUICK = {"embeddings": "none", "epochs": 2, "embedding_size": 32, "validation_folds": 1}
 QUICK_FLAGS = ["--embeddings", "none", "--epochs", "2", "--embedding-size", "32", "--validation-folds", "1"]
+MARKUP = "<img src=x onerror=window.hacked=1>"
 ODD_TEXTS = [
     "",
     "　",

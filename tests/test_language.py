@@ -27,9 +27,8 @@ def test_every_message_is_in_the_catalogue():
     sources = (ast.parse(path.read_text("utf-8")) for path in (ROOT / "hf_textclf").rglob("*.py"))
     calls = [node for source in sources for node in ast.walk(source) if isinstance(node, ast.Call)]
     messages = {spoken(part) for call in calls if ast.unparse(call.func) in SPEAKERS for part in call.args}
-    messages |= set(
-        re.findall(r'say\("([^"]+)"\)', (ROOT / "hf_textclf/evaluation/report.html.jinja").read_text("utf-8"))
-    )
+    for template in (ROOT / "hf_textclf").rglob("*.html.jinja"):
+        messages |= set(re.findall(r'say\("([^"]+)"\)', template.read_text("utf-8")))
     # Here a varying part holds words too, and the catalogue has each whole.
     messages -= {"§ has § §. Its columns: §.", "On §:", "§: § row(s) with no label: row §.§"}
     assert len(messages) > 200

@@ -248,8 +248,10 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
         "push", "MODEL REPO_ID", "upload a model to the Hub", model="a model folder", repo_id="such as me/router"
     )
     add("--space", action="store_true", help="also create a demo Space of the same id")
-    add("--license", metavar="ID", help="for the card, such as apache-2.0 (default: the pretrained vectors')")
+    add("--license", metavar="ID", help="for the card, such as apache-2.0 (default: the last push's, or the vectors')")
     publishes(add)
+    add("--hardware", metavar="NAME", help="of a new Space (default: the Hub's, or ZeroGPU if that needs a paid plan)")
+    add("--allow-training", action="store_true", help="let the Space's visitors train on their own sheets")
 
     add = verb("demo", "[MODEL ...]", "try models in the browser")
     add(
@@ -260,6 +262,7 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
         help="shown side by side (default: train two on the bundled sample)",
     )
     add("--port", type=int, metavar="N", help="default: the first free one from 7860")
+    add("--allow-training", action=argparse.BooleanOptionalAction, help="on uploaded sheets (default: on loopback)")
     add("--example", dest="examples", action="append", metavar="TEXT", help="a text to offer on the page; repeatable")
 
     for name, groups in {

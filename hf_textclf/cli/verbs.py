@@ -22,7 +22,8 @@ from .parser import parse_option_set
 def fill(as_json: bool = False, **arguments: Any) -> None:
     from ..studies.filling import fill_sheet
 
-    display.filling(*fill_sheet(**arguments), as_json)
+    counts, summary, _ = fill_sheet(**arguments)
+    display.filling(counts, summary, as_json)
 
 
 def train(as_json: bool = False, **arguments: Any) -> None:

@@ -1,5 +1,6 @@
 """Starting the demo."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,35 +14,45 @@ from ..runtime.classifier import TextClassifier, as_classifier
 from ..spec.errors import TextClfError
 from ..support.files import StrPath
 from ..support.log import logger, results, silenced
+from ..tables.examples import text_group
 from .page import build_page
-from .words import MAX_MEGABYTES
+from .sheet_tab import SheetSettings
+from .texts import answer, best_examples
+from .uploads import MAX_MEGABYTES
 
 SAMPLES = Path(__file__).with_name("samples")
-_SAMPLE_EXAMPLES = (
-    "注文した荷物が一週間たっても届きません",
-    "パスワードを忘れてログインできません",
-    "I was charged twice this month",
-    "The shoes are too small, can I send them back?",
-)
+_MINUTES_KEPT, _MINUTES_KEPT_LOCALLY = 5, 60
 
 
 def launch_demo(
-    *models: TextClassifier | StrPath, port: int | None = None, examples: Sequence[str] = (), block: bool = True
+    *models: TextClassifier | StrPath,
+    port: int | None = None,
+    examples: Sequence[str] = (),
+    allow_training: bool | None = None,
+    block: bool = True,
 ) -> gr.Blocks:
     """Serve the page for these models, or for a CNN and an LSTM trained on the bundled sample.
 
-    It listens on loopback, unless GRADIO_SERVER_NAME says otherwise, as it does in a Space.
+    It listens on loopback, unless GRADIO_SERVER_NAME says otherwise, as it does in a Space. Then visitors can train on
+    their own sheets only with `allow_training`.
     """
+    is_space = "SPACE_ID" in os.environ
+    is_local = not is_space and os.environ.get("GRADIO_SERVER_NAME", "localhost") in ("localhost", "127.0.0.1", "[::1]")
+    training: dict[str, Any] = (
+        {"cpu": True} if is_space else {}
+    )  # ZeroGPU shows a GPU that only its own functions may use
     named: dict[str, TextClassifier] = {}
     for classifier in map(as_classifier, models):
         name = Path(classifier.checkpoint.name).resolve().name
         named[f"{name} ({len(named) + 1})" if name in named else name] = classifier
-    offered = examples or [text for classifier in named.values() for text in _card_examples(classifier)]
-    if not named:
-        named, offered = _train_on_sample(), examples or _SAMPLE_EXAMPLES
-    for classifier in named.values():
-        classifier.explain("warm up")  # so that the first visitor's time is not the compiler's
-    page = build_page(named, list(dict.fromkeys(offered)))
+    named = named or _train_on_sample(training)
+    offered = examples or [text for model in named.values() for text in _card_examples(model)]
+    offered = offered or _bundled_examples(next(iter(named.values())))
+    for name, model in named.items():
+        answer(name, model, "warm up")  # so that the first visitor's time is not the compiler's
+    minutes = _MINUTES_KEPT_LOCALLY if is_local else _MINUTES_KEPT
+    settings = SheetSettings(minutes, is_local if allow_training is None else allow_training, training)
+    page = build_page(named, list(dict.fromkeys(offered)), settings)
     fonts: Any = ["system-ui", "Hiragino Sans", "Yu Gothic", "Noto Sans CJK JP", "sans-serif"]  # none from the web
     try:
         _, url, _ = page.launch(
@@ -71,7 +82,12 @@ def _card_examples(classifier: TextClassifier) -> list[str]:
     return []
 
 
-def _train_on_sample() -> dict[str, TextClassifier]:
+def _bundled_examples(model: TextClassifier) -> list[str]:
+    texts, seen = (SAMPLES / "examples.txt").read_text("utf-8").splitlines(), set(model.checkpoint.seen.groups.tolist())
+    return best_examples(model, [text for text in texts if text_group(text) not in seen])
+
+
+def _train_on_sample(training: dict[str, Any]) -> dict[str, TextClassifier]:
     from ..studies.running import train
 
     logger.info("No model was given, so a CNN and an LSTM are being trained on the bundled sample.")
@@ -82,7 +98,11 @@ def _train_on_sample() -> dict[str, TextClassifier]:
 
         def trained(embeddings: str) -> dict[str, TextClassifier]:
             # One split, because a visitor is waiting.
-            options: dict[str, Any] = {"embeddings": embeddings, "target_precision": 0.9, "validation_folds": 1}
+            options: dict[str, Any] = training | {
+                "embeddings": embeddings,
+                "target_precision": 0.9,
+                "validation_folds": 1,
+            }
             return {
                 name.upper(): train(data, Path(folder, name), architecture=name, **options) for name in ("cnn", "lstm")
             }
@@ -91,4 +111,5 @@ def _train_on_sample() -> dict[str, TextClassifier]:
             return trained("auto")
         except TextClfError as error:
             logger.warning(f"{error} Doing that now; the answers will be less accurate.")
+            training["embeddings"] = "none"  # a visitor's sheet would meet the same
             return trained("none")

@@ -12,8 +12,10 @@ from ..spec.limits import WHOLE_TEXT
 from ..storage.checkpoint import CARD, CONFUSION, Checkpoint
 from ..support.log import printable
 from .confusion import confusion_svg
+from .licenses import inherited_license
 
 LOWEST_TRANSFORMERS = "4.57.1"  # that tests/models/test_remote_code.py loads a model with
+_LABELS_IN_TITLE = 4
 _SETTINGS = (
     "preset tokens optimizer learning_rate batch_size epochs dropout token_dropout ngrams refit teacher "
     "target_precision seed"
@@ -29,7 +31,7 @@ def card_files(checkpoint: Checkpoint) -> dict[str, bytes]:
 
 def _model_card(checkpoint: Checkpoint) -> str:
     network, report = checkpoint.network, checkpoint.report
-    scores, sources, title = report.scores, report.sources, f"{network.title} text classifier"
+    scores, sources, title = report.scores, report.sources, _title(checkpoint)
     results = [
         EvalResult(
             task_type="text-classification",
@@ -45,7 +47,7 @@ def _model_card(checkpoint: Checkpoint) -> str:
     on_hub = [source.source for source in sources if "/" in source.source]
     data = ModelCardData(
         language=list(report.languages) or None,
-        license=_license([source.license for source in sources]),
+        license=inherited_license(sources),
         pipeline_tag="text-classification",
         library_name="transformers",
         tags=["hf-textclf", network.model_type, "custom_code"],
@@ -58,10 +60,12 @@ def _model_card(checkpoint: Checkpoint) -> str:
     shape = ["vocab_size", "embedding_size", *network.own_fields(), "pooling"]
     settings = {name: getattr(network, name) for name in shape}
     settings |= {name: getattr(report.options, name, None) for name in _SETTINGS.split()}
+    settings["epochs"] = len(report.history) or None  # training may stop before those planned
     card = ModelCard.from_template(
         data,
         template_str=Path(__file__).with_name("card.md.jinja").read_text("utf-8"),
-        title=title,
+        title=as_markdown(title),
+        network=network.title,
         report=report,
         label_set=checkpoint.labels,
         labels=", ".join(map(as_markdown, checkpoint.labels.names)),
@@ -80,15 +84,14 @@ def _model_card(checkpoint: Checkpoint) -> str:
     return str(card)
 
 
-def _license(licenses: Sequence[str | None]) -> str:
-    """The vectors' licences travel with them, and the strictest leads. Only the author can license the rest."""
-    named = [license for license in licenses if license]
-    return (
-        max(named, key=lambda name: len(re.findall("-sa|-nc|-nd|gpl", name))) if named and all(licenses) else "unknown"
-    )
+def _title(checkpoint: Checkpoint) -> str:
+    names, languages = checkpoint.labels.names, " and ".join(checkpoint.report.language_names)
+    shown = [" ".join(name.split())[:30] for name in names[:_LABELS_IN_TITLE]]
+    rest = f" and {len(names) - len(shown):,} more" * (len(names) > len(shown))
+    return f"{languages + ' text' if languages else 'Text'} classifier for {', '.join(shown)}{rest}"
 
 
-def card_for_repo(text: str, repo_id: str, examples: Sequence[str] = (), license: str | None = None) -> str:
+def card_for_repo(text: str, repo_id: str, examples: Sequence[str] = (), license: str | None = None) -> ModelCard:
     """A saved card, edits and all, with its snippets naming the repo."""
     if text.count("---") < 2:
         raise ValueError("the card has lost its front matter")
@@ -97,7 +100,7 @@ def card_for_repo(text: str, repo_id: str, examples: Sequence[str] = (), license
         card.data["widget"] = _widget(examples)
     if license:
         card.data["license"] = license
-    return str(card)
+    return card
 
 
 def _widget(examples: Sequence[str]) -> list[dict[str, Any]] | None:

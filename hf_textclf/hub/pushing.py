@@ -1,25 +1,25 @@
 """Uploading a model: one commit, of our own files only, private unless asked otherwise."""
 
+import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
-from huggingface_hub import CommitOperationAdd, HfApi, get_token
-from huggingface_hub.errors import RepositoryNotFoundError
+from huggingface_hub import ModelCard
 from tokenizers import Tokenizer
 
 from ..spec.errors import TextClfError
+from ..spec.report import Report
 from ..storage.checkpoint import CARD, REPORT, TOKENIZER, Checkpoint, load_checkpoint, model_file, reading
-from ..storage.saving import model_files
+from ..storage.saving import MODEL_FILES, model_files
 from ..support.files import StrPath
-from ..support.hub_errors import explaining_hub_errors
+from ..support.hub_errors import explaining_hub_errors, status_of
 from ..support.log import logger
 from .card import card_files, card_for_repo
-from .space import space_files
-
-_UNTOUCHED = "The local model is unchanged."
+from .destination import Destination
+from .licenses import inherited_license
+from .space import FREE_HARDWARE, space_files
 
 
 class Model(Protocol):
@@ -36,33 +36,88 @@ def push(
     space: bool = False,
     examples: Sequence[str] = (),
     license: str | None = None,
+    hardware: str | None = None,
+    allow_training: bool = False,
     token: str | None = None,
 ) -> str:
-    """Upload a model and return its address. With `space`, also create a demo Space of the same id, and return that."""
+    """Upload a model and return its address. With `space`, also create a demo Space of the same id, and return that.
+
+    A new Space runs on `hardware`. With `allow_training`, its visitors may train on their own sheets.
+    """
+    if (hardware or allow_training) and not space:
+        raise TextClfError("--hardware and --allow-training are for a Space. Add --space.")
     checkpoint = load_checkpoint(model) if isinstance(model, str | os.PathLike) else model.checkpoint
     with reading(checkpoint.name):
         checkpoint.check()
     with reading(f"{TOKENIZER} in {checkpoint.name}"):
         Tokenizer.from_str(checkpoint.tokenizer_json)
-    for repo_type in ("model", "space")[: 1 + space]:
-        check_destination(repo_id, public=public, token=token, repo_type=repo_type)
+    repo = Destination(repo_id, public=public, token=token)
+    demo = Destination(repo_id, "space", public=public, token=token) if space else None
 
     files = model_files(checkpoint, card_files(checkpoint))
     with reading(f"{CARD} in {checkpoint.name}"):
-        text = (_saved_card(checkpoint) or files[CARD]).decode()
-        card_for_repo(text, repo_id)  # a card broken by an edit should fail before a repo is made
-    repo_id, url, private = _create(repo_id, "model", public, token)
-    files[CARD] = card_for_repo(text, repo_id, examples, license).encode()
-    _commit(repo_id, "model", files, token)
-    if not space:
+        card = card_for_repo((_saved_card(checkpoint) or files[CARD]).decode(), repo_id, examples, license)
+    _validate(card)
+    url = repo.create()
+    if not license and card.data.get("license") == inherited_license(checkpoint.report.sources):
+        for name, value in _chosen_license(repo).items():
+            card.data[name] = value
+    card.data["widget"] = card.data.get("widget") or repo.card().data.get("widget")
+    repo.commit(files | {CARD: str(card_for_repo(str(card), repo.repo_id)).encode()}, MODEL_FILES)
+    if demo is None:
         return url
-    _, url, _ = _create(repo_id, "space", public, token)
-    _commit(repo_id, "space", space_files([repo_id], checkpoint), token)
-    if private:
+
+    logger.info(f"Pushed to {url}")
+    url, hardware = _create_space(demo, hardware)
+    content = space_files([repo.repo_id], checkpoint, hardware=hardware, allow_training=allow_training)
+    demo.commit(content, [name for name in demo.files if name.startswith("hf_textclf/")])
+    if repo.is_private:
         logger.info(
             "The model is private: in the Space's settings, add a secret HF_TOKEN with a token that can read it."
         )
     return url
+
+
+def _validate(card: ModelCard) -> None:
+    """Only the Hub knows its licence ids."""
+    with explaining_hub_errors("Cannot check the card"):
+        try:
+            card.validate()
+        except ValueError as error:
+            raise TextClfError(
+                f"The Hub refuses the card, whose licence is {card.data.get('license')!r}. Nothing was uploaded. Correct "
+                f"--license or the card's front matter. The Hub says: {' '.join(str(error).split())[:1500]}"
+            ) from error
+
+
+def _chosen_license(repo: Destination) -> dict[str, Any]:
+    """The fields of the repo's card, unless they only pass on the licence of its model's vectors."""
+    data, report, inherited = repo.card().data.to_dict(), repo.read(REPORT), "unknown"
+    with suppress(ValueError, TypeError, AttributeError):
+        inherited = inherited_license(Report.from_json(json.loads(report)).sources)
+    is_chosen = data.get("license", inherited) != inherited
+    return {name: value for name, value in data.items() if name.startswith("license") and is_chosen}
+
+
+def _create_space(demo: Destination, hardware: str | None) -> tuple[str, str | None]:
+    """Its address, and the hardware that it has."""
+    is_new = demo.info is None
+    for choice in [hardware] if hardware else [None, FREE_HARDWARE]:
+        try:
+            url = demo.create(space_sdk="gradio", space_hardware=choice)
+        except TextClfError as error:
+            if status_of(error) != 402:
+                raise
+            continue
+        if choice != hardware:
+            logger.info("The default hardware needs a paid plan, so the Space runs on ZeroGPU, which is free.")
+        runtime = demo.info.runtime
+        return url, (runtime and (runtime.requested_hardware or runtime.hardware)) or (choice if is_new else None)
+    raise TextClfError(
+        f"The model is pushed, but the Hub wants a paid plan for the Space. A free account can have a few on ZeroGPU "
+        f"(--hardware {FREE_HARDWARE}): delete one that you no longer need, or subscribe, and push again. "
+        f"Or run the page yourself: hf-textclf demo {demo.repo_id}"
+    )
 
 
 def _saved_card(checkpoint: Checkpoint) -> bytes | None:
@@ -72,44 +127,3 @@ def _saved_card(checkpoint: Checkpoint) -> bytes | None:
             if digest.encode() in model_file(checkpoint.folder, REPORT).read_bytes():  # else it was retrained since
                 return model_file(checkpoint.folder, CARD).read_bytes()
     return None
-
-
-def check_destination(repo_id: str, *, public: bool, token: str | None = None, repo_type: str = "model") -> None:
-    """Fail before any work is done or any repo is made, if the push would."""
-    if not (token or get_token()):
-        raise TextClfError("You are not logged in to the Hub. Run `hf auth login`, or set HF_TOKEN.")
-    with explaining_hub_errors(f"Cannot push to {repo_id}"):
-        try:
-            private = HfApi(token=token).repo_info(repo_id, repo_type=repo_type).private
-        except RepositoryNotFoundError:
-            return
-    _refuse_unasked_public(repo_id, repo_type, bool(private), public)
-
-
-def _refuse_unasked_public(repo_id: str, repo_type: str, private: bool, public: bool) -> None:
-    if not private and not public:
-        raise TextClfError(
-            f"The {repo_type} {repo_id} exists and is public. Pass --public to publish there, or choose another id."
-        )
-
-
-def _create(repo_id: str, repo_type: str, public: bool, token: str | None) -> tuple[str, str, bool]:
-    """The repo's full id, its address, and whether it is private."""
-    api = HfApi(token=token)
-    with explaining_hub_errors(f"Cannot create {repo_id}", _UNTOUCHED):
-        sdk = "gradio" if repo_type == "space" else None
-        url = api.create_repo(repo_id, repo_type=repo_type, private=not public, exist_ok=True, space_sdk=sdk)
-        # Again, under the full id: `private` is ignored for a repo that already exists.
-        private = bool(api.repo_info(url.repo_id, repo_type=repo_type).private)
-    _refuse_unasked_public(url.repo_id, repo_type, private, public)
-    if private and public:
-        logger.warning(f"{url.repo_id} was private and stays so. Make it public in its settings on the Hub.")
-    return url.repo_id, str(url), private
-
-
-def _commit(repo_id: str, repo_type: str, files: Mapping[str, Path | bytes], token: str | None) -> None:
-    with explaining_hub_errors(f"The push to {repo_id} failed", _UNTOUCHED):
-        operations = [CommitOperationAdd(name, content) for name, content in files.items()]
-        HfApi(token=token).create_commit(
-            repo_id, operations, commit_message="Upload with hf-textclf", repo_type=repo_type
-        )

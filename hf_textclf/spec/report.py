@@ -79,6 +79,10 @@ class Report:
     search: Sequence[Mapping[str, Any]] | None = None
     card_sha256: str | None = None  # tells whether the card has been edited since
 
+    @property
+    def language_names(self) -> list[str]:
+        return [name for code, name in (("ja", "Japanese"), ("en", "English")) if code in self.languages]
+
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "Report":
         """Raises TypeError, AttributeError or ValueError for a damaged one."""

@@ -3,7 +3,7 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..evaluation.seen_rows import are_seen
 from ..runtime.classifier import TextClassifier, as_classifier
@@ -16,12 +16,18 @@ from ..support.files import StrPath, refuse_to_overwrite
 from ..support.keywords import take
 from ..support.log import logger, results, silenced
 from ..tables.editing import check_editable, write_edited
-from ..tables.sources import Source, paths_of
+from ..tables.sources import Source, paths_of, splits_of
 from .guessing import Filling, Judged
 from .sheets import Sheet
 from .summarising import summary_of
 
 _LEAST_JUDGED = 30  # rows that a given model has not seen
+
+
+class Filled(NamedTuple):
+    counts: dict[str, Any]
+    summary: list[Section]
+    sheet: Sheet
 
 
 def fill(
@@ -40,14 +46,16 @@ def fill(
     `output_dir`; or it takes `model`. A guess with a score below `min_score` is left blank.
     """
     with speaking(language):
-        counts, summary = fill_sheet(data, output, output_dir=output_dir, model=model, min_score=min_score, **options)
+        counts, summary, _ = fill_sheet(
+            data, output, output_dir=output_dir, model=model, min_score=min_score, **options
+        )
         results.info(sections_text(summary))
     return counts
 
 
 def fill_sheet(
     data: Source, output: StrPath, *, model: Any = None, min_score: float | None = None, **options: Any
-) -> tuple[dict[str, Any], list[Section]]:
+) -> Filled:
     others = dict(options)
     reading = take(ReadOptions, others)
     classifier = None if model is None else as_classifier(model)
@@ -69,16 +77,15 @@ def fill_sheet(
     write_edited(sheet.table, sheet.rows, replace(sheet.edits, summary=summary), output, reading)
     logger.info(f"Wrote {output}.")
     counts = {"labelled": len(outcome.given), "guessed": len(outcome.guessed), "left_blank": outcome.left_blank}
-    return counts | {"disputed": outcome.disputed, "scores": outcome.scores}, summary
+    return Filled(counts | {"disputed": outcome.disputed, "scores": outcome.scores}, summary, sheet)
 
 
-def _trained(sheet: Sheet, data: Source, output_dir: StrPath | None = None, **options: Any) -> Judged:
+def _trained(sheet: Sheet, data: Source, /, output_dir: StrPath | None = None, **options: Any) -> Judged:
     from .running import run_training  # seconds of imports, which a given model does not need
 
+    data = data if splits_of(data, sheet.reading) else sheet.table_again()
     with tempfile.TemporaryDirectory(prefix="hf-textclf-") as scratch, silenced(results):
-        trained = run_training(
-            data, output_dir or Path(scratch, "model"), options, is_kept=output_dir is not None
-        )
+        trained = run_training(data, output_dir or Path(scratch, "model"), options, is_kept=output_dir is not None)
     classifier = trained.classifier
     return Judged(
         classifier, sheet.labelled(classifier), (trained.scored, trained.answers), classifier.checkpoint.report.scores

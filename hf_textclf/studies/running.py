@@ -11,7 +11,7 @@ import numpy as np
 
 from ..evaluation.seen_rows import are_seen
 from ..hub.card import card_files
-from ..hub.pushing import check_destination
+from ..hub.destination import Destination
 from ..runtime.answers import Answers
 from ..runtime.classifier import TextClassifier, as_classifier
 from ..spec import score_tables
@@ -89,7 +89,7 @@ def run_training(data: Source, output_dir: StrPath, keywords: dict[str, Any], *,
     if run.unlabelled is not None and not options.teacher and options.embeddings == "none":
         raise TextClfError("--unlabelled needs a --teacher to label the texts, or an encoder as --embeddings.")
     if run.push_to_hub:
-        check_destination(run.push_to_hub, public=run.public)
+        Destination(run.push_to_hub, public=run.public)  # refuses before the training, not after
     folder = Path(output_dir).expanduser()
     with output_folder.claim(folder) if is_writer() else silenced():
         job, test_rows = _prepare(data, run, reading, options, start)

@@ -1,6 +1,7 @@
 """A sheet that is being filled: what it held, and what is written into it. Rows are positions in its lists."""
 
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ..runtime.classifier import TextClassifier
@@ -12,14 +13,13 @@ from ..tables.columns import choose_label_columns, choose_text_columns, texts_of
 from ..tables.examples import Examples, NoLabelledRowsError, load_examples
 from ..tables.guesses import ADDED, added_columns
 from ..tables.sources import Source, open_table
+from ..tables.table import Table
 from ..tables.workbook_editing import Edits, formula_cells
 
 
 class Sheet:
     def __init__(self, data: Source, reading: ReadOptions, classifier: TextClassifier | None) -> None:
-        self.reading = reading
-        with nullcontext() if classifier else silenced():  # training reads it too, and says what there is to say
-            self.table = table = open_table(data, reading, insist=True)
+        self.reading, self.table = reading, (table := open_table(data, reading, insist=True))
         self.text_columns = choose_text_columns(table, reading)
         self.columns = choose_label_columns(table, reading, self.text_columns, classifier.labels if classifier else ())
         self.rows = list(table.rows)
@@ -33,11 +33,14 @@ class Sheet:
         self.edits = Edits(list(map(translated, new_roles)), written, {column: {} for column in self.columns})
         self._formulas, self._places = formula_cells(table), table.places_with(0)
 
+    def table_again(self) -> Table:
+        self.table.rows = iter(self.rows)
+        return self.table
+
     def labelled(self, classifier: TextClassifier) -> Examples | None:
         """The rows whose label is a person's."""
-        self.table.rows = iter(self.rows)
         with silenced(), suppress(NoLabelledRowsError):
-            return load_examples(self.table, self.reading, known=classifier.checkpoint.labels)
+            return load_examples(self.table_again(), self.reading, known=classifier.checkpoint.labels)
         return None
 
     def noted(self, row: int, role: str) -> str:
@@ -58,6 +61,12 @@ class Sheet:
 
     def write(self, row: int, column: int, cell: Any, *, is_guess: bool) -> None:
         self.edits.cells[column][self.numbers[row]], self.edits.tints[column][self.numbers[row]] = cell, is_guess
+
+    def guesses(self) -> Iterator[tuple[str, str, float]]:
+        """The text, label and score of each that was written."""
+        labels, scores = (self.edits.cells[self._added[role]] for role in ("model_guess", "guess_score"))
+        found = zip(self.numbers, self.texts, strict=True)
+        return ((text, labels[number], scores[number]) for number, text in found if labels.get(number))
 
     def clear_last_round(self, given: list[int], open_rows: list[int]) -> None:
         """A guess that a person has corrected or confirmed becomes a label like any other."""

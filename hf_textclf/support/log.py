@@ -99,9 +99,11 @@ def progress(description: str, **options: Any) -> "tqdm[Any]":
     if not (is_wanted and listener):
         return tqdm(disable=None if is_wanted else True, dynamic_ncols=True, **options)
 
+    advance = listener.advance
+
     class Heard(tqdm):
         def display(self, *_: Any, **__: Any) -> None:
-            listener.advance(self.desc, self.n, self.total)
+            advance(self.desc, self.n, self.total)
 
     return Heard(file=StringIO(), **options)
 

@@ -39,6 +39,16 @@ def check_editable(table: Table, output: StrPath) -> None:
         )
 
 
+def own_suffix(table: Table, path: Path) -> str:
+    """Of the format that it came in, or the nearest that can be written."""
+    suffix = path.suffix.lower()
+    if table.workbook_sheet is not None:
+        return suffix if can_edit(table) else ".xlsx"
+    return {".tsv": ".tsv", ".tab": ".tsv", ".json": ".json", ".jsonl": ".jsonl", ".ndjson": ".jsonl"}.get(
+        suffix, ".csv"
+    )
+
+
 def keeps_workbook(table: Table, output: StrPath) -> bool:
     return can_edit(table) and table.path is not None and table.path.suffix.lower() == Path(output).suffix.lower()
 

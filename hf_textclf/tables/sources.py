@@ -9,18 +9,17 @@ from ..spec.errors import TextClfError, first_line
 from ..spec.read_options import ReadOptions
 from ..support.files import HUB_ID
 from ..support.log import listed
-from . import arrow, folders
+from . import arrow, folders, workbooks
 from .delimited import read_delimited, read_text
 from .json_files import read_json
 from .table import Table
 from .text_files import suffix_of
-from .workbooks import read_workbook
 
 Source: TypeAlias = Any  # str | os.PathLike | datasets.Dataset | datasets.DatasetDict | pandas.DataFrame
 
 _READERS: dict[str, Callable[[Path, ReadOptions], Table]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], read_delimited),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
+    **dict.fromkeys(workbooks.SUFFIXES, workbooks.read_workbook),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], read_json),
     ".parquet": lambda path, _: arrow.read_parquet(path),
     ".txt": read_text,

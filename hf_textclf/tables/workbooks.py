@@ -24,6 +24,7 @@ from .header import locate_header
 from .sheet_xml import SheetXml, refuse_stray_ods_rows
 from .table import Table, as_texts, head_of, table_from_grid
 
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DEFAULT_SHEET = re.compile(r"(sheet|シート)\d*")
 
 
@@ -63,6 +64,23 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     return replace(table, sheet=sheet.name if is_telling else None, path=path, workbook_sheet=sheet.name)
 
 
+def shown_sheets(path: Path) -> list[str]:
+    """None, if the file cannot be opened: reading it says why."""
+    if path.suffix.lower() == ".ods":  # which is loaded whole
+        with suppress(zipfile.BadZipFile, KeyError):
+            refuse_stray_ods_rows(path)
+    with suppress(calamine.CalamineError), calamine.CalamineWorkbook.from_path(path) as book:
+        return _sheet_names(book)[1]
+    return []
+
+
+def _sheet_names(book: Any) -> tuple[list[str], list[str]]:
+    """Those that may hold data, and the visible ones among them."""
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    sheets = [sheet for sheet in sheets if not is_summary(sheet.name)]
+    return [s.name for s in sheets], [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+
+
 def _load(path: Path, book: Any, name: str) -> tuple[Any, SheetXml | None]:
     xml = None
     with suppress(zipfile.BadZipFile, KeyError):  # .xls, .xlsb and .ods have no such parts
@@ -72,14 +90,12 @@ def _load(path: Path, book: Any, name: str) -> tuple[Any, SheetXml | None]:
 
 
 def _choose_sheet(path: Path, book: Any, options: ReadOptions) -> tuple[Any, SheetXml | None]:
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
-    sheets = [sheet for sheet in sheets if not is_summary(sheet.name)]
-    visible = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    sheets, visible = _sheet_names(book)
     if len(visible) == len(sheets) == 1:
         return _load(path, book, visible[0])
     glances = (_glance(_load(path, book, name)[0], position, options) for position, name in enumerate(visible))
     if not (filled := [glance for glance in glances if glance]):
-        hidden = listed([sheet.name for sheet in sheets if sheet.name not in visible])
+        hidden = listed([name for name in sheets if name not in visible])
         raise TextClfError(f"{path} is empty." + f" To read a hidden sheet ({hidden}), pass --sheet." * bool(hidden))
 
     def holding(wanted: Any, among: list[_Glance]) -> list[_Glance]:

@@ -3,21 +3,25 @@
 import functools
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, metadata_load
 from huggingface_hub.errors import EntryNotFoundError, RemoteEntryNotFoundError
 from safetensors import safe_open
 from tokenizers import decoders
+from yaml import YAMLError
 
+from ..hub.licenses import strictest
 from ..runtime.text_rules import WORD_START, TextRules
 from ..spec.errors import TextClfError
+from ..spec.read_options import as_list
 from ..storage.checkpoint import TOKENIZER, WEIGHTS, reading
 from ..support.hub_errors import explaining_hub_errors
 from . import spacy_vectors
-from .vectors import Vectors, distinct_keys
+from .vectors import Vectors, distinct_keys, mark_word_starts
 
 ENGLISH_TABLE = "intfloat/e5-small-v2"
 MULTILINGUAL_TABLE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -27,6 +31,7 @@ _TABLE_NAME = re.compile(
     r"(^|\.)((word_embeddings|tok_embeddings|embed_tokens|wte|shared|embedding)\.weight|embeddings)$"
 )
 _RESERVED = re.compile(r"\[[A-Za-z]+\d*\]|<[^<>]+>")
+_KANJI = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f]")
 _OFFLINE_ADVICE = "To train from your data alone, with no network, pass --embeddings none."
 
 
@@ -76,12 +81,10 @@ def _fetch(source: str, name: str) -> Path | None:
 
 
 def _license(source: str) -> str | None:
-    try:
+    with suppress(ValueError, YAMLError):  # a card is optional, and may be broken
         card = _fetch(source, "README.md")
-    except TextClfError:
-        return None
-    found = card and re.search(r"^license:\s*['\"]?([\w.-]+)", card.read_text("utf-8", "replace"), re.MULTILINE)
-    return found[1] if found else None
+        return strictest(as_list((metadata_load(card) or {}).get("license"))) if card else None
+    return None
 
 
 def _embedding_matrix(path: Path, source: str) -> Any:
@@ -112,7 +115,16 @@ def _as_pieces(definition: dict[str, Any]) -> tuple[list[str], Any, TextRules]:
     if "ByteLevel" in json.dumps(definition["pre_tokenizer"]):
         decoded = (decoders.ByteLevel().decode([piece]) for piece in pieces)
         pieces = ["" if "\ufffd" in piece else piece.replace(" ", WORD_START) for piece in decoded]
-    elif not any(piece.startswith(WORD_START) and len(piece) > 1 for piece in pieces):
+    elif not mark_word_starts(pieces):
         pieces = [piece[2:] if piece.startswith("##") else piece and WORD_START + piece for piece in pieces]
+        if '"handle_chinese_chars": true' in json.dumps(definition["normalizer"]):
+            pieces = list(map(_with_lone_kanji, pieces))
         rules = TextRules(split_punctuation=True, strip_accents=not any("é" in piece for piece in pieces))
     return pieces, scores, rules
+
+
+def _with_lone_kanji(piece: str) -> str:
+    """BERT makes a word of each kanji. So the word's row stands for it anywhere, and its other rows are untrained."""
+    if not _KANJI.search(piece):
+        return piece
+    return piece[1] if len(piece) == 2 and piece[0] == WORD_START else ""

@@ -25,6 +25,14 @@ def script_shares(texts: Sequence[str]) -> dict[str, float]:
     return {script: count / len(texts) for script, count in rows.items() if count >= _LEAST_SHARE * len(texts)}
 
 
+def language_of(text: str) -> str | None:
+    """Japanese or English, by its letters alone, as a code. None for any other script."""
+    scripts = Counter(filter(None, map(script_of, text[:500])))
+    if scripts[JAPANESE] > scripts.total() / 10:
+        return "ja"
+    return "en" if scripts[LATIN] > scripts.total() / 2 else None
+
+
 def is_japanese(texts: Sequence[str]) -> bool:
     """Whether enough of the text has no spaces between words for that to decide how it is cut."""
     return script_shares(texts[:: len(texts) // 2000 + 1]).get(JAPANESE, 0) > 0.2

@@ -10,11 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..runtime.text_rules import WORD_START, TextRules
+from ..runtime.text_rules import TextRules
 from ..spec.errors import TextClfError
 from ..spec.limits import MAX_ROW_CHARACTERS, MAX_VECTOR_ROWS
 from ..support.log import logger
-from .vectors import Vectors, distinct_keys
+from .vectors import Vectors, distinct_keys, mark_word_starts
 
 Entry = tuple[bytes, Any]  # a key and its values, which are None for a broken row
 _MOST_DIMENSIONS = 10_000
@@ -41,9 +41,9 @@ def read_vector_file(path: str) -> Vectors:
     )
     if seen == MAX_VECTOR_ROWS:
         logger.info(f"Only the first {MAX_VECTOR_ROWS:,} rows, which hold the commonest words, are read.")
-    are_pieces = any(key.startswith(WORD_START) for key in chosen)
+    scores = zipf_scores(len(chosen)) if mark_word_starts(chosen) else None
     matrix = np.stack([rows[position] for position in chosen.values()])
-    return Vectors(list(chosen), matrix, "a local vector file", scores=zipf_scores(len(chosen)) if are_pieces else None)
+    return Vectors(list(chosen), matrix, "a local vector file", scores=scores)
 
 
 def zipf_scores(count: int) -> Any:

@@ -1,6 +1,6 @@
 """Pretrained vectors, whatever they were read from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,6 +54,11 @@ class Vectors:
             if len(rows := rows[rows != bare_start]):
                 found[word] = self.matrix[rows].mean(axis=0, dtype=np.float32)
         return found
+
+
+def mark_word_starts(keys: Collection[str]) -> bool:
+    """Whether they are SentencePiece's. A list of words may have picked up a few such marks from its corpus."""
+    return sum(key.startswith(WORD_START) for key in keys) > max(2, len(keys) / 200)
 
 
 def distinct_keys(keys: Sequence[str], rules: TextRules) -> dict[str, int]:

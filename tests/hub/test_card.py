@@ -1,11 +1,15 @@
 import re
+import shutil
+from dataclasses import replace
 
+import pytest
 from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 from support import QUICK, random_checkpoint, sample
 
 from hf_textclf import train
 from hf_textclf.hub.card import card_files
+from hf_textclf.vocabulary.vector_sources import load_vectors
 
 
 def test_metadata_is_filled_in(router):
@@ -14,6 +18,25 @@ def test_metadata_is_filled_in(router):
     assert {result.metric_type: result.metric_value for result in data.eval_results}["accuracy"] == round(
         router.report["scores"]["accuracy"], 4
     )
+
+
+def test_it_has_a_title_of_its_own_an_install_line_and_the_epochs_that_ran(router):
+    report = router.checkpoint.report
+    stopped_early = replace(router.checkpoint, report=replace(report, history=report.history[:3]))
+    card = card_files(stopped_early)["README.md"].decode()
+    assert f"\n# Japanese text classifier for {', '.join(router.labels[:4])} and 2 more\n" in card
+    assert '\npip install torch "transformers>=4.57.1"\n' in card
+    assert "| epochs | 3 |" in card
+
+
+@pytest.mark.parametrize(
+    ("written", "license"),
+    [("\n- mit\n- cc-by-nc-4.0", "cc-by-nc-4.0"), (" [mit]", "mit"), (" 'mit'", "mit"), (" []", None), (" [a", None)],
+)
+def test_a_source_may_list_its_licences(encoder, tmp_path, written, license):
+    folder = shutil.copytree(encoder, tmp_path / "encoder")
+    (folder / "README.md").write_text(f"---\nlicense:{written}\n---\nlicense: gpl\n")
+    assert load_vectors(folder).license == license
 
 
 def test_its_snippets_run(router, monkeypatch, capsys):

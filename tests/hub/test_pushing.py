@@ -55,7 +55,7 @@ assert type(t.AutoModelForSequenceClassification.from_pretrained("me/ours")) is 
     ours = hub.repos["models", "me/ours"]
     assert (ours.private, len(ours.commits)) == (True, 2)
     assert set(files_of(router.folder)) - set(ours.files) == {SEEN_ROWS}
-    assert set(ours.files) == set(MODEL_FILES)
+    assert set(ours.files) == {*MODEL_FILES, ".gitattributes"}
     assert ours.files["model.safetensors"] in hub.blobs.values()
     assert not any(
         secret.encode() in content for content in ours.files.values() for secret in (TOKEN, "SECRET", str(tmp_path))
@@ -109,7 +109,7 @@ def test_a_failed_push_says_why_and_changes_nothing(hub, router, repo_id, token,
     assert message in done.stderr
     assert "Traceback" not in done.stderr
     assert files_of(router.folder) == before
-    assert not any(repo.files for repo in hub.repos.values())
+    assert all(len(repo.commits) == 1 for repo in hub.repos.values())
 
 
 def test_trains_from_a_hub_dataset_and_table_and_pushes(hub, encoder, tmp_path):
@@ -160,6 +160,10 @@ def test_the_space_starts_from_its_own_requirements_without_torch(hub, router, t
         finally:
             app.kill()
     assert answer["score"] == pytest.approx(router(TEXT)[0]["score"])
+    rows = sample("ja")[::6]
+    rows.assign(text=rows.text + "ね", label=[*rows.label[:50], *[""] * 10]).to_csv(folder / "in.csv", index=False)
+    fill = ["-m", "hf_textclf", "fill", "in.csv", "--output", "out.xlsx", "--model", router.folder, "--json"]
+    assert json.loads(subprocess.check_output([interpreter, *fill], cwd=folder))["scores"]["rows"] == 50
 
 
 def test_spaces_demo_is_what_push_would_write_for_no_model():

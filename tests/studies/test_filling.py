@@ -34,7 +34,7 @@ def first_round(truth, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fill")
     truth.assign(label=truth.label.where(truth.index < 240)).to_excel(folder / "in.xlsx", index=False)
     before = (folder / "in.xlsx").read_bytes()
-    counts = fill(folder / "in.xlsx", folder / "out.xlsx", output_dir=folder / "model", **QUICK)
+    counts = fill(folder / "in.xlsx", folder / "out.xlsx", output_dir=folder / "model", sheet="Sheet1", **QUICK)
     assert (folder / "in.xlsx").read_bytes() == before
     return folder, counts
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from support import SAMPLES, sample
+from transformers import BertTokenizer
 
 import hf_textclf
 from hf_textclf import TextClassifier, TextClfError
@@ -41,6 +42,22 @@ def test_a_brittle_file_loads_all_but_its_bad_rows(tmp_path, notes, name, conten
     np.testing.assert_allclose(vectors.matrix, [[1, 0, 0], [0.9, 0.1, 0], [0, 0, 2]])
     assert "Skipped 1 unreadable row(s) and 1 with a blank" in notes.text
     assert hf_textclf.similar_words(tmp_path / name, "CAT")[0][0] == "dog"
+
+
+@pytest.mark.parametrize("key", ["▁", "▁cat"])
+def test_one_marked_key_does_not_make_words_into_pieces(tmp_path, key):
+    (tmp_path / "words.txt").write_bytes(f"{key} 5 5 5\n".encode() + TEXT)
+    assert load_vectors(tmp_path / "words.txt").lookup(["cat", "catdog"]).tolist() == [[1, 0, 0], [0, 0, 0]]
+
+
+@pytest.mark.parametrize("cuts_kanji", [True, False])
+def test_a_kanji_gets_the_row_that_bert_reads_for_it(tmp_path, cuts_kanji):
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##都", "##京", "京", "都", "▁x"]
+    tokenizer = BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}, tokenize_chinese_chars=cuts_kanji)
+    tokenizer.save_pretrained(tmp_path)
+    safetensors.numpy.save_file({"embeddings": np.eye(len(pieces), dtype=np.float32)}, tmp_path / "model.safetensors")
+    found = load_vectors(tmp_path).lookup(["▁京", "都"], as_pieces=True).argmax(axis=1)
+    assert found.tolist() == tokenizer("京都", add_special_tokens=False).input_ids
 
 
 def test_a_file_that_holds_no_vectors_is_refused():
