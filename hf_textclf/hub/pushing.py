@@ -85,8 +85,8 @@ def _validate(card: ModelCard) -> None:
             card.validate()
         except ValueError as error:
             raise TextClfError(
-                f"The Hub refuses the card, whose licence is {card.data.get('license')!r}. Nothing was uploaded. Correct "
-                f"--license or the card's front matter. The Hub says: {' '.join(str(error).split())[:1500]}"
+                f"The Hub refuses the card, whose licence is {card.data.get('license')!r}. Nothing was uploaded. "
+                f"Correct --license or the card's front matter. The Hub says: {' '.join(str(error).split())[:1500]}"
             ) from error
 
 

@@ -81,11 +81,13 @@ def fill_sheet(
 
 
 def _trained(sheet: Sheet, data: Source, /, output_dir: StrPath | None = None, **options: Any) -> Judged:
+    from ..vocabulary.pretrained_tables import forget_tables
     from .running import run_training  # seconds of imports, which a given model does not need
 
     data = data if splits_of(data, sheet.reading) else sheet.table_again()
     with tempfile.TemporaryDirectory(prefix="hf-textclf-") as scratch, silenced(results):
         trained = run_training(data, output_dir or Path(scratch, "model"), options, is_kept=output_dir is not None)
+    forget_tables()
     classifier = trained.classifier
     return Judged(
         classifier, sheet.labelled(classifier), (trained.scored, trained.answers), classifier.checkpoint.report.scores

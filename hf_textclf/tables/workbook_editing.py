@@ -1,11 +1,10 @@
-"""Changing cells inside a workbook. excelize leaves alone the parts that it does not know."""
+"""Changing a workbook in place. excelize does the styles and sheets, and leaves alone the parts it does not know."""
 
-import re
 import tempfile
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,11 @@ from ..spec.errors import TextClfError
 from ..spec.language import catalogue, translated
 from ..spec.plain_text import Section, display_width
 from ..support.files import StrPath, atomic_path
-from .cells import cell_text
+from ..support.strings import well_formed
 from .guesses import SUMMARY_SHEET, SUMMARY_TITLE, is_summary
+from .sheet_body import SheetBody
 from .sheet_ranges import widened_parts
-from .sheet_xml import SheetXml, column_letters
+from .sheet_xml import SheetXml, column_letters, sheet_part
 from .table import Table
 
 _TINT = "FFF2CC"
@@ -54,26 +54,35 @@ def edit_workbook(table: Table, edits: Edits, output: StrPath) -> None:
     taken = max((place for number, place in formula_cells(table) if number >= header), default=0)
     places = table.places_with(len(edits.added), after=taken)
     with tempfile.TemporaryDirectory(prefix="hf-textclf-") as folder, atomic_path(output) as scratch:
+        light, edited = (Path(folder, name + path.suffix.lower()) for name in ("light", "edited"))
+        with zipfile.ZipFile(path) as source:
+            body = SheetBody(source.read(part := sheet_part(source, sheet)), header)
+            _copy(source, light, {part: body.without_it}, zipfile.ZIP_STORED)
         try:
-            book = excelize.open_file(str(path), excelize.Options(tmp_dir=folder))
+            book = excelize.open_file(str(light), excelize.Options(tmp_dir=folder))
             try:
                 _add_headings(book, sheet, header, places[len(table.columns) - 1 :], edits.added)
-                _write_cells(book, sheet, places, edits)
+                _write_cells(book, sheet, header, body, places, edits)
                 if edits.summary:
                     _write_summary(book, edits.summary)
                 # Formulas may count the labels, and their saved values do not know of the new ones.
                 book.set_calc_props(excelize.CalcPropsOptions(full_calc_on_load=True))
-                book.save_as(str(edited := Path(folder, "edited" + path.suffix.lower())))
+                book.save_as(str(edited))
             finally:
                 book.close()
         except RuntimeError as error:
             raise TextClfError(f"{table.name} cannot be edited ({error}). Save it again, or write a .csv.") from error
-        with zipfile.ZipFile(edited) as source, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as target:
-            parts = widened_parts(
-                source, sheet, header, dict(zip(places[len(table.columns) :], edits.added, strict=True))
-            )
-            for name in source.namelist():
-                target.writestr(name, parts.get(name) or source.read(name))
+        with zipfile.ZipFile(edited) as source:
+            added = dict(zip(places[len(table.columns) :], edits.added, strict=True))
+            parts = widened_parts(source, sheet, header, added)
+            parts[part] = body.put_into(parts.get(part) or source.read(part))
+            _copy(source, scratch, parts, zipfile.ZIP_DEFLATED)
+
+
+def _copy(source: zipfile.ZipFile, path: Path, changed: dict[str, bytes], compression: int) -> None:
+    with zipfile.ZipFile(path, "w", compression, compresslevel=3) as target:
+        for name in source.namelist():
+            target.writestr(name, changed.get(name) or source.read(name))
 
 
 def _add_headings(book: Any, sheet: str, header: int, places: list[int], names: Sequence[str]) -> None:
@@ -85,36 +94,27 @@ def _add_headings(book: Any, sheet: str, header: int, places: list[int], names: 
         book.set_col_width(sheet, letters, letters, 28 if name == translated("key_words") else 16)
 
 
-def _write_cells(book: Any, sheet: str, places: list[int], edits: Edits) -> None:
-    for column, cells in edits.cells.items():
-        letters = column_letters(places[column])
-        for number, cell in cells.items():  # a string is never taken for a formula
-            is_plain = cell is None or type(cell) in (int, float, bool)
-            book.set_cell_value(sheet, f"{letters}{number}", cell if is_plain else _storable(cell_text(cell)) or None)
-    restyled = _restyler(book)
-    for column, tints in edits.tints.items():
-        letters = column_letters(places[column])
-        for number, is_tinted in tints.items():
-            cell = f"{letters}{number}"
-            book.set_cell_style(sheet, cell, cell, restyled(book.get_cell_style(sheet, cell), is_tinted))
-
-
-def _storable(text: str) -> str:
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
-
-
-def _restyler(book: Any) -> Callable[[int, bool], int]:
+def _write_cells(book: Any, sheet: str, header: int, body: SheetBody, places: list[int], edits: Edits) -> None:
     from excelize import Fill
 
     @cache
-    def restyled(style: int, is_tinted: bool) -> int:
+    def restyled(place: int, is_tinted: bool | None, style: int | None) -> int:
+        style = book.get_cell_style(sheet, f"{column_letters(place)}{header + 1}") if style is None else style
         old = book.get_style(style)
-        if is_tinted == any(colour.upper().endswith(_TINT) for colour in old.fill.color or ()):
+        if is_tinted in (None, any(colour.upper().endswith(_TINT) for colour in old.fill.color or ())):
             return style
         fill = Fill(type="pattern", pattern=1, color=[_TINT]) if is_tinted else Fill()
         return int(book.new_style(replace(old, fill=fill)))
 
-    return restyled
+    columns = [(places[c], edits.cells.get(c, {}), edits.tints.get(c, {})) for c in {*edits.cells, *edits.tints}]
+    for number in {number for _, cells, tints in columns for number in (*cells, *tints)}:
+        values = {place: cells[number] for place, cells, _ in columns if number in cells}
+        styles = {
+            place: partial(restyled, place, tints.get(number))
+            for place, cells, tints in columns
+            if number in cells or number in tints
+        }
+        body.edit(number, values, styles)
 
 
 def _write_summary(book: Any, sections: Sequence[Section]) -> None:
@@ -136,7 +136,9 @@ def _write_summary(book: Any, sections: Sequence[Section]) -> None:
         for cells, style in [*lines, *((row, plain if index else heading) for index, row in enumerate(section.rows))]:
             number += 1
             book.set_sheet_row(
-                sheet, f"A{number}", [_storable(cell) if isinstance(cell, str) else cell for cell in cells]
+                sheet,
+                f"A{number}",
+                [well_formed(cell).replace("\0", "") if isinstance(cell, str) else cell for cell in cells],
             )
             book.set_cell_style(sheet, f"A{number}", f"{column_letters(len(cells) - 1)}{number}", style)
             if len(cells) == 1:  # no spreadsheet fits a merged row to its text

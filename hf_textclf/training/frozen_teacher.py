@@ -10,6 +10,8 @@ from ..spec.errors import first_line
 from ..spec.options import public_name
 from ..spec.thresholds import Floats
 from ..support.log import logger
+from ..support.memory import give_back_memory
+from ..vocabulary.pretrained_tables import forget_tables
 from .heads import ridge_logits, smoothed, unit, with_clusters
 from .learning import Workbench
 from .lessons import Lesson, blended, outputs_of, their_tokens
@@ -30,6 +32,8 @@ def frozen_lesson(bench: Workbench) -> Lesson | None:
         return None
     if min(len(job.unlabelled), _MOST_UNLABELLED) < least:
         return _skipped(bench, "they are too few beside the labelled ones to teach anything")
+    forget_tables()  # the encoder needs the room
+    give_back_memory()
     try:
         if name is None or not _is_encoder(name):
             return _skipped(bench, "--embeddings names no encoder to label them")
@@ -55,6 +59,8 @@ def frozen_lesson(bench: Workbench) -> Lesson | None:
         f"{public_name(name)} reads {len(texts):,} of the {len(job.unlabelled):,} unlabelled texts, to label them."
     )
     everything = their_tokens(tokenizer, [*known_texts[: len(known)], *texts], max_length)
+    del tokenizer
+    give_back_memory()
     vectors = unit(outputs_of(model.to("cuda" if uses_gpu(job.options) else "cpu"), everything, _mean_state, "Reading"))
     vectors, targets = unit(vectors - vectors.mean(axis=0)), job.examples.targets[known]
     (labelled, wanted), smooth = np.split(vectors, [len(known)]), np.split(smoothed(vectors), [len(known)])

@@ -29,6 +29,7 @@ def starting_table(
             part[known] -= part[known].mean(axis=0)
         parts.append(part if len(sources) == 1 else _of_length(part, 1 if source.scores is None else _SUBWORD_WEIGHT))
     table, known = np.hstack(parts), np.any(found, axis=0)
+    del parts, part
     size = size or min(table.shape[1], 256 if len(sources) > 1 or sources[0].scores is not None else 300)
     if size < table.shape[1]:
         table = table @ np.linalg.eigh(table.T @ table)[1][:, ::-1][:, :size]

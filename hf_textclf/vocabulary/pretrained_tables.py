@@ -58,6 +58,7 @@ def _read_table(source: str) -> Vectors:
 
 
 _hub_table = functools.lru_cache(maxsize=2)(_read_table)  # studies train many models from the same tables
+forget_tables = _hub_table.cache_clear
 
 
 def _public_name(source: str) -> str:

@@ -17,6 +17,7 @@ from ..spec.limits import MIN_ROWS, WHOLE_TEXT
 from ..spec.read_options import as_list
 from ..spec.report import VectorSource
 from ..support.log import logger
+from ..support.memory import give_back_memory
 from ..support.strings import without_identifiers
 from . import tokenizer_building as building
 from .embedding_table import starting_table
@@ -131,6 +132,7 @@ def build_vocabulary(
         _say_if_too_few_words(vocabulary, texts, min_rows)
         return vocabulary
     as_pieces = kind not in building.WORD_KINDS
+    give_back_memory()
     matrix, found = starting_table(vocabulary.pieces, sources, embedding_size, as_pieces=as_pieces, keys=forms.keys)
     ids = vocabulary.tokenizer.encode(texts, WHOLE_TEXT).ids
     if WORD_START in vocabulary.pieces:

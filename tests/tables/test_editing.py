@@ -11,6 +11,9 @@ from PIL import Image
 from support import sample
 
 from hf_textclf import TextClfError, fill, predict_file
+from hf_textclf.spec.read_options import ReadOptions
+from hf_textclf.tables.sources import open_table
+from hf_textclf.tables.workbook_editing import Edits, edit_workbook
 
 SHEET = "問い合わせ's"
 MACROS = b"\xd0\xcf\x11\xe0 stands for a VBA project"
@@ -130,6 +133,38 @@ def test_a_confirmed_guess_loses_its_tint(router, tmp_path):
     fill(tmp_path / "checked.xlsx", tmp_path / "second.xlsx", model=router)
     sheet = openpyxl.load_workbook(tmp_path / "second.xlsx")[SHEET]
     assert [sheet[cell].fill.fill_type for cell in ("D4", "D5", "D6")] == [None, None, "solid"]
+
+
+REWRITINGS = {
+    "as it is": lambda xml: xml,
+    "with a prefix": lambda xml: re.sub(rb"<(/?)(?=\w+[ />])", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x="),
+    "without references": lambda xml: re.sub(rb' r="[A-Z]*\d+"', b"", xml),
+    "with Excel's extension": lambda xml: xml.replace(b"<row ", b'<row x14ac:dyDescent="0.25" ').replace(
+        b" xmlns=", b' xmlns:x14ac="http://schemas.microsoft.com/office/spreadsheetml/2009/9/ac" xmlns='
+    ),
+}
+
+
+@pytest.mark.parametrize("form", REWRITINGS)
+def test_cells_are_written_into_any_writers_xml(tmp_path, form):
+    book, values = openpyxl.Workbook(), ["=1+1", " a<&>\n_x0041_\x07\r ", 7, 0.25, True, None]
+    for row in [["text", "label"], *([f"This is the text {index}.", "old"] for index in range(7))]:
+        book.active.append(row)
+    book.active["B8"] = "=A1"
+    book.active.column_dimensions["C"].number_format = "0.0"
+    book.save(tmp_path / "plain.xlsx")
+    with zipfile.ZipFile(tmp_path / "in.xlsx", "w") as target:
+        for name, content in parts(tmp_path / "plain.xlsx").items():
+            target.writestr(name, REWRITINGS[form](content) if name.endswith("sheet1.xml") else content)
+    edits = Edits(["new"], {1: dict(enumerate([*values, "lost"], 2)), 2: {3: 1, 12: "beyond"}}, {1: {2: True}})
+    edit_workbook(open_table(tmp_path / "in.xlsx", ReadOptions()), edits, tmp_path / "out.xlsx")
+    found = [cells for _, cells in open_table(tmp_path / "out.xlsx", ReadOptions()).rows]
+    assert [cells[1] for cells in found[:6]] == [*values[:5], ""]
+    assert [found[6][0], found[7][2]] == ["This is the text 6.", "beyond"]
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert (sheet["B2"].data_type, sheet["B2"].fill.fill_type, sheet["B8"].value) == ("s", "solid", "=A1")
+    assert (sheet["C1"].value, sheet["C3"].number_format) == ("new", "0.0")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx", read_only=True).active.max_row >= 8
 
 
 def test_a_sheet_of_the_users_is_never_replaced_by_the_summary(router, tmp_path):
