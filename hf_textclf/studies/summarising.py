@@ -97,8 +97,9 @@ def _trusted_shares(outcome: Outcome) -> Iterator[str]:
         least = np.ceil(100 * fit_threshold(confidence, right, precision)) / 100
         if np.count_nonzero(confidence >= least) < _LEAST_TRUSTED:
             yield f"No guesses can yet be shown to be {precision:.0%} right."
+        elif (share := np.mean(outcome.guess_scores >= least)) == 1:
+            yield f"Taken together, all the guesses can be trusted to be {precision:.0%} right."
         else:
-            share = np.mean(outcome.guess_scores >= least)
             yield (
                 f"{share:.0%} of the guesses can be trusted to be {precision:.0%} right: "
                 f"those with a score of {least:.2f} or more."

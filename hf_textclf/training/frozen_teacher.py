@@ -62,6 +62,7 @@ def frozen_lesson(bench: Workbench) -> Lesson | None:
     del tokenizer
     give_back_memory()
     vectors = unit(outputs_of(model.to("cuda" if uses_gpu(job.options) else "cpu"), everything, _mean_state, "Reading"))
+    del model
     vectors, targets = unit(vectors - vectors.mean(axis=0)), job.examples.targets[known]
     (labelled, wanted), smooth = np.split(vectors, [len(known)]), np.split(smoothed(vectors), [len(known)])
 
