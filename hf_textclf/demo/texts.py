@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..runtime.answers import Answers
-from ..runtime.classifier import CutTexts, TextClassifier
+from ..runtime.classifier import TextClassifier
+from ..runtime.engine import CutTexts
 from ..spec.errors import TextClfError
 from ..spec.labels import ILLEGIBLE
 from ..support.log import silenced

@@ -11,7 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..runtime.classifier import CutTexts, TextClassifier
+from ..runtime.classifier import TextClassifier
+from ..runtime.engine import CutTexts
 from ..spec.errors import TextClfError
 from ..spec.language import translated
 from ..spec.plain_text import Section

@@ -13,7 +13,8 @@ from sklearn.metrics import precision_recall_fscore_support
 from ..runtime.answers import Answers
 from ..runtime.classifier import TextClassifier
 from ..runtime.watching import watching
-from ..spec.labels import KINDS, Labels, Targets, are_equal
+from ..spec.label_kinds import KINDS
+from ..spec.labels import Labels, Targets, are_equal
 from ..spec.report import Scores
 from ..support.third_party import quiet
 from ..tables.examples import Examples

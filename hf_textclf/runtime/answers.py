@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..spec.errors import TextClfError
-from ..spec.labels import Labels
+from ..spec.labels import UNSURE, Labels
+from ..spec.thresholds import highest
 
 _DECIMALS = 4
 
@@ -22,11 +23,17 @@ class Answers:
         """A name for each text, or "unsure"; from a multi-label model, a list of names for each."""
         return self.label_set.answers(self.probabilities, self.best)
 
+    def at_least(self, min_score: float) -> "Answers":
+        if not 0 <= min_score <= 1:
+            raise TextClfError(f"--min-score is {min_score!r}; expected 0 to 1.")
+        labels = self.label_set.at_least(min_score)
+        is_unsure = (self.best >= 0) & (self.probabilities.max(axis=1) < labels.unsure_below)
+        return Answers(labels, self.probabilities, np.where(is_unsure, UNSURE, self.best))
+
     def likeliest(self) -> list[dict[str, Any]]:
         """`{"label", "score"}` for each text, as the text-classification pipeline gives."""
-        scores = self.probabilities[np.arange(len(self.best)), self.best.clip(min=0)].tolist()
-        for row in np.flatnonzero(self.best < 0):
-            scores[row] = float(self.probabilities[row].max())
+        is_one = len(self.best) == 1  # then NumPy's set-up would take longer than the prediction
+        scores = [max(self.probabilities[0].tolist())] if is_one else highest(self.probabilities).tolist()
         names = self.label_set.named(self.best)
         return [{"label": name, "score": score} for name, score in zip(names, scores, strict=True)]
 

@@ -1,62 +1,68 @@
-"""How kernels are compiled, and the threads that run them."""
+"""How kernels are run: compiled by Numba, or for a moment's work as the plain Python that they are."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import threading
+import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
-import numba
+from ..models import specification
+from ..spec.language import holding
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-THREADS = min(8, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+_unregistered: list[Any] = []
+_registering = threading.Lock()
+_interprets = ContextVar("interprets", default=False)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use and cache on disk. Kernels do not check bounds: `checkpoint.py` checks their inputs.
+def kernel(function: Function) -> Function:
+    """Other kernels may call it. Kernels do not check bounds: `checkpoint.py` checks their inputs."""
+    _unregistered.append(function)
+    return function
 
-    They release the GIL and run under ordinary threads, because Numba's own thread pools are not all safe to
-    call from several threads or after a fork.
-    """
-    fast_but_finite = {"reassoc", "contract", "nsz", "arcp"}
-    compiled = numba.njit(nogil=True, fastmath=fast_but_finite, error_model="numpy")(function)
+
+def run(function: Callable[..., Any], *arguments: Any) -> Any:
+    return (function if _interprets.get() else compiled(function))(*arguments)
+
+
+def interpreting() -> AbstractContextManager[None]:
+    return holding(_interprets, True)
+
+
+@cache
+def compiled(function: Callable[..., Any]) -> Any:
+    """It is compiled on first use and cached on disk, and releases the GIL."""
+    import numba
+    from numba.extending import register_jitable
+
+    from . import lane_lowering  # noqa: F401
+
+    with _registering:
+        while _unregistered:
+            register_jitable(**_OPTIONS)(_unregistered.pop())
+    # Numba names its cache by the function, and would miss a change in another file that the function calls.
+    function.__qualname__ = f"{function.__name__}_{_source_digest():x}"
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder at all: compile in every process
-        compiled.enable_caching()
-    return compiled
+        dispatcher.enable_caching()
+    return dispatcher
 
 
-def _start_pool() -> None:
-    global _pool
-    _pool = ThreadPoolExecutor(max(1, THREADS - 1), thread_name_prefix="hf-textclf")
+def unchecked(function: Callable[..., Any], *examples: Any) -> Any:
+    """Compiled for arguments of exactly these types, or the types of these. Checking them would outlast a text."""
+    import numba
+
+    kinds = (found if isinstance(found, numba.types.Type) else numba.typeof(found) for found in examples)
+    return compiled(function).compile(tuple(kinds))
 
 
-_pool: ThreadPoolExecutor
-_start_pool()
-if hasattr(os, "register_at_fork"):  # a forked child inherits the pool but not its threads
-    os.register_at_fork(after_in_child=_start_pool)
-
-
-def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map`, with the caller working too: waking a thread costs as much as classifying a hundred texts."""
-    results: dict[int, Result] = {}
-    pending = list(enumerate(items))
-
-    def work() -> None:
-        while True:
-            try:
-                index, item = pending.pop()
-            except IndexError:
-                return
-            results[index] = function(item)
-
-    helpers = [_pool.submit(work) for _ in range(min(THREADS, len(items)) - 1)]
-    try:
-        work()
-    finally:
-        pending.clear()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
-    return [results[index] for index in range(len(items))]
+@cache
+def _source_digest() -> int:
+    paths = [*sorted(Path(__file__).parent.glob("*.py")), Path(specification.__file__)]
+    paths.append(Path(__file__).parents[1] / "spec" / "labels.py")
+    return zlib.crc32(b"".join(path.read_bytes() for path in paths))

@@ -1,6 +1,6 @@
 """From logits to probabilities, in place, and to each text's likeliest label or its reason to be "unsure"."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,60 +12,56 @@ from .compiling import kernel
 from .text_rules import UNKNOWN_ID
 
 
-@kernel
-def _by_softmax(
-    scores: Any, ids: Any, offsets: Any, evidence: Any, unsure_below: float, unfamiliar_below: float
-) -> Any:
-    best = np.empty(len(scores), dtype=np.int64)
-    for text in range(len(scores)):
-        is_empty = offsets[text] == offsets[text + 1]
-        top = _highest(scores, text, is_empty, 0.0)
-        highest, total = scores[text, top], np.float32(0)
-        for label in range(scores.shape[1]):
-            scores[text, label] = _exp(scores[text, label] - highest)
-            total += scores[text, label]
-        for label in range(scores.shape[1]):
-            scores[text, label] /= total
-        best[text] = UNSURE if is_empty or scores[text, top] < unsure_below else top
-    _decline_strange_texts(best, ids, offsets, evidence, unfamiliar_below)
-    return best
+class Rules(NamedTuple):
+    evidence: NDArray[np.float32]  # (2, vocabulary): familiarity, then legibility
+    are_tags: int  # Numba cannot read a bool through a pointer
+    unsure_below: float
+    unfamiliar_below: float
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint) -> "Rules":
+        labels = checkpoint.labels
+        unfamiliar_below = -np.inf if labels.unfamiliar_below is None else float(labels.unfamiliar_below)
+        return cls(
+            token_evidence(checkpoint),
+            int(labels.activation == "sigmoid"),
+            float(labels.unsure_below),
+            unfamiliar_below,
+        )
 
 
 @kernel
-def _by_sigmoid(
-    scores: Any, ids: Any, offsets: Any, evidence: Any, unsure_below: float, unfamiliar_below: float
-) -> Any:
-    best = np.empty(len(scores), dtype=np.int64)
+def decide(rules: Any, ids: Any, offsets: Any, scores: Any, best: Any) -> None:
+    evidence, are_tags, unsure_below, unfamiliar_below = rules
     for text in range(len(scores)):
-        is_empty = offsets[text] == offsets[text + 1]
-        top = _highest(scores, text, is_empty, EMPTY_TAG_LOGIT)
-        for label in range(scores.shape[1]):
-            scores[text, label] = 1 / (1 + np.exp(-scores[text, label]))
-        best[text] = UNSURE if is_empty or scores[text, top] < unsure_below else top
-    _decline_strange_texts(best, ids, offsets, evidence, unfamiliar_below)
-    return best
-
-
-DECIDERS = {"softmax": _by_softmax, "sigmoid": _by_sigmoid}
+        start, end = offsets[text], offsets[text + 1]
+        top = _highest(scores, text, start == end, EMPTY_TAG_LOGIT if are_tags else 0.0)
+        if are_tags:
+            for label in range(scores.shape[1]):
+                odds = _exp(-abs(scores[text, label]))
+                scores[text, label] = (odds if scores[text, label] < 0 else np.float32(1)) / (np.float32(1) + odds)
+        else:
+            highest, total = scores[text, top], np.float32(0)
+            for label in range(scores.shape[1]):
+                scores[text, label] = _exp(scores[text, label] - highest)
+                total += scores[text, label]
+            for label in range(scores.shape[1]):
+                scores[text, label] /= total
+        if _total(evidence, 1, ids, start, end) < 0:
+            best[text] = ILLEGIBLE
+        elif unfamiliar_below > -np.inf and _total(evidence, 0, ids, start, end) < unfamiliar_below * (end - start):
+            best[text] = UNFAMILIAR
+        else:
+            best[text] = UNSURE if start == end or scores[text, top] < unsure_below else top
 
 
 def token_evidence(checkpoint: Checkpoint) -> NDArray[np.float32]:
-    """(2, vocabulary): familiarity, then legibility. To a model saved without them, each known token is familiar."""
+    """To a model saved without any, each known token is familiar."""
     if checkpoint.network.token_evidence:
         return np.stack([checkpoint.weights("evidence.familiarity"), checkpoint.weights("evidence.legibility")])
     evidence = np.ones((2, checkpoint.network.vocab_size), dtype=np.float32)
     evidence[0, UNKNOWN_ID] = -1
     return evidence
-
-
-@kernel
-def _decline_strange_texts(best: Any, ids: Any, offsets: Any, evidence: Any, unfamiliar_below: float) -> None:
-    for text in range(len(best)):
-        start, end = offsets[text], offsets[text + 1]
-        if _total(evidence[1], ids, start, end) < 0:
-            best[text] = ILLEGIBLE
-        elif unfamiliar_below > -np.inf and _total(evidence[0], ids, start, end) < unfamiliar_below * (end - start):
-            best[text] = UNFAMILIAR
 
 
 @kernel
@@ -75,15 +71,15 @@ def mean_familiarity(ids: Any, offsets: Any, evidence: Any) -> Any:
     for text in range(len(means)):
         start, end = offsets[text], offsets[text + 1]
         if end > start:
-            means[text] = _total(evidence[0], ids, start, end) / (end - start)
+            means[text] = _total(evidence, 0, ids, start, end) / (end - start)
     return means
 
 
 @kernel
-def _total(values: Any, ids: Any, start: int, end: int) -> Any:
+def _total(evidence: Any, kind: int, ids: Any, start: int, end: int) -> Any:
     total = np.float32(0)
     for at in range(np.uint64(start), np.uint64(end)):
-        total += values[np.uint32(ids[at])]
+        total += evidence[kind, np.uint32(ids[at])]
     return total
 
 

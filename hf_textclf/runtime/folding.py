@@ -6,6 +6,7 @@ LSTM's stays float32, because the recurrence can magnify a rounding error a thou
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from ..models.specification import Cnn, Lstm
 from ..storage.checkpoint import Checkpoint
 from . import kernels
+from .compiling import run
 from .tokenizing import Tokens
 
 Floats = NDArray[np.float32]
@@ -22,17 +24,23 @@ _INT16_RANGE = 32_000  # leaves room for rounding in a window's sum
 class FoldedNetwork:
     def __init__(self, checkpoint: Checkpoint) -> None:
         network, weights = checkpoint.network, checkpoint.weights
-        encoder = _FoldedCnn if network.kernel == "cnn" else _FoldedLstm
+        encoder: Any = _FoldedCnn if network.kernel == "cnn" else _FoldedLstm
         self._encoders = {stream: encoder(checkpoint, stream) for stream in network.streams}
         self._spellings = checkpoint.tensors["token_chars"].astype(np.int32) if network.char_vocab_size else None
         self._dense = (weights("dense.weight"), weights("dense.bias")) if network.dense_size else None
         self._tanh = network.dense_activation == "tanh"
-        self._classifier = weights("classifier.weight"), weights("classifier.bias")
-        self._buckets = network.ngram_buckets
-        if self._buckets:
-            self._ngrams = np.column_stack([weights("ngrams.weight"), weights("ngrams.squared_norm")])
+        ngrams = np.empty((0, 0), np.float32)
+        if network.ngram_buckets:
+            parts = [checkpoint.tensors[f"ngrams.{name}"].T for name in ("weight", "squared_norm")]
+            ngrams = np.ascontiguousarray(np.vstack(parts, dtype=np.float32).T)
+        self.head = kernels.Head(
+            weights("classifier.weight"), weights("classifier.bias"), ngrams, network.ngram_buckets
+        )
+        first = self._encoders["tokens"]
+        is_plain = isinstance(first, _FoldedCnn) and self._spellings is None and self._dense is None
+        self.convolutions = first.convolutions if is_plain else None  # if they are all that comes before the head
         # Below this many characters, a second thread costs more than it saves.
-        self.characters_per_thread = 8_000 if encoder is _FoldedCnn else 200
+        self.characters_per_thread = 12_000 if encoder is _FoldedCnn else 200
 
     def features(self, tokens: Tokens) -> Floats:
         """(texts, features). Here and in `logits`, the rows of texts without tokens mean nothing."""
@@ -43,14 +51,18 @@ class FoldedNetwork:
             characters = Tokens(spelled[spelled != 0], ends[tokens.offsets])
             features = np.hstack([features, self._encoders["chars"](characters)])
         if self._dense is not None:
-            features = kernels.linear(features, *self._dense)
-            features = np.tanh(features) if self._tanh else features.clip(min=0)
+            run(
+                kernels.linear,
+                features,
+                *self._dense,
+                dense := np.empty((len(features), len(self._dense[1])), np.float32),
+            )
+            features = np.tanh(dense) if self._tanh else dense.clip(min=0)
         return features
 
     def logits(self, tokens: Tokens) -> Floats:
-        logits: Floats = kernels.linear(self.features(tokens), *self._classifier)
-        if self._buckets:
-            kernels.add_ngram_scores(*tokens, self._ngrams, self._buckets, logits)
+        logits = np.empty((len(tokens.offsets) - 1, len(self.head.bias)), np.float32)
+        run(kernels.head_logits, self.head, self.features(tokens), *tokens, logits)
         return logits
 
 
@@ -60,42 +72,46 @@ class _FoldedCnn:
         assert isinstance(network, Cnn)
         widths, filters = network.kernel_sizes, network.num_filters
         vectors = _vectors(checkpoint, stream)
-        table = _aligned_table(network.streams[stream][0], sum(widths), filters)
+        table = _aligned_table(network.streams[stream][0], sum(widths), filters + -filters % kernels.FILTER_LANES)
         affine = np.empty((2, len(widths), filters), dtype=np.float32)
         for branch, (width, end) in enumerate(zip(widths, np.cumsum(widths), strict=True)):
             layer, taps = f"{stream}.convolutions.{branch}.layers.0", slice(end - width, end)
-            affine[0, branch] = _fold(vectors, checkpoint.weights(f"{layer}.weight").transpose(1, 2, 0), table[:, taps])
+            affine[0, branch] = _fold(
+                vectors, checkpoint.weights(f"{layer}.weight").transpose(1, 2, 0), table[:, taps, :filters]
+            )
             affine[1, branch] = checkpoint.weights(f"{layer}.bias")
-        self._tables = table.reshape(len(table), -1), np.array(widths), affine.reshape(2, -1)
+        self.convolutions = kernels.Convolutions(table.reshape(len(table), -1), np.array(widths), affine.reshape(2, -1))
 
     def __call__(self, tokens: Tokens) -> Floats:
-        return kernels.max_convolutions(*tokens, *self._tables)
+        return run(kernels.max_convolutions, *tokens, self.convolutions)
 
 
 class _FoldedLstm:
     def __init__(self, checkpoint: Checkpoint, stream: str) -> None:
         network = checkpoint.network
         assert isinstance(network, Lstm)
+        from .lstm_kernel import LANES, POOLING_CODES, in_panels, lstm  # it asks the compiler about the processor
+
         vectors = _vectors(checkpoint, stream)
-        self._directions = []
+        self._kernel, self._directions = lstm, []
         for direction in range(1 + bool(network.bidirectional)):
             inputs, recurrent, *biases = (
                 checkpoint.weights(f"{stream}.lstms.{direction}.{part}_l0")
                 for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
             )
-            table = np.ascontiguousarray(inputs.T) if vectors is None else vectors @ inputs.T
-            self._directions.append(
-                (table, biases[0] + biases[1], recurrent, bool(direction), kernels.POOLING_CODES[network.pooling])
-            )
+            inputs = np.pad(inputs.T, [(0, 0), (0, -len(inputs) % LANES)])
+            table = np.ascontiguousarray(inputs) if vectors is None else vectors @ inputs
+            table[:, : len(recurrent)] += biases[0] + biases[1]
+            self._directions.append((table, in_panels(recurrent), bool(direction), POOLING_CODES[network.pooling]))
 
     def __call__(self, tokens: Tokens) -> Floats:
         order = np.argsort(-np.diff(tokens.offsets))
-        return np.hstack([kernels.lstm(*tokens, order, *direction) for direction in self._directions])
+        return np.hstack([run(self._kernel, *tokens, order, *direction) for direction in self._directions])
 
 
 def _aligned_table(*shape: int) -> NDArray[np.int16]:
     """Rows that start on a cache line are read a fifth faster."""
-    room = np.empty(math.prod(shape) + 32, dtype=np.int16)
+    room = np.zeros(math.prod(shape) + 32, dtype=np.int16)
     start = -room.ctypes.data % 64 // 2
     return room[start : start + math.prod(shape)].reshape(shape)
 

@@ -14,8 +14,10 @@ from tokenizers import Tokenizer, models
 from ..models import segmentation
 from ..spec.errors import TextClfError
 from ..support.strings import well_formed
+from .compiling import run
 from .text_rules import PAD, UNKNOWN, TextRules
-from .unigram import CompiledUnigram
+from .texts import Column, as_texts, packed, picked
+from .unigram import Pieces, encode_packed, has_twin
 
 
 class Tokens(NamedTuple):
@@ -60,13 +62,15 @@ class TextTokenizer:
         rules = _rules_of(definition)
         only_ours = all(token["special"] and token["content"] in (PAD, UNKNOWN) for token in added)
         only_ours &= not (definition["post_processor"] or {}).get("special_tokens")
-        self._compiled = None
-        if rules and only_ours and not mecab and CompiledUnigram.fits(definition["model"]):
-            self._compiled = CompiledUnigram(rules, vocabulary)
-        else:
+        self._rules = rules if only_ours and not mecab and has_twin(definition["model"]) else None
+        if self._rules is None:
             self.reference  # noqa: B018 - a damaged file should fail now, not at the first text
         if mecab:
             require_mecab()
+
+    @cached_property
+    def twin(self) -> Pieces | None:
+        return self._rules and Pieces.of(self._rules, json.loads(self.json)["model"]["vocab"])
 
     @cached_property
     def reference(self) -> Tokenizer:
@@ -76,15 +80,13 @@ class TextTokenizer:
         tokenizer.encode_special_tokens = True  # a literal "[PAD]" is text
         return tokenizer
 
-    def encode(self, texts: Sequence[str], max_length: int, lengths: NDArray[np.int64] | None = None) -> Tokens:
-        """`lengths` are those of the texts, if the caller has them already."""
-        if self._compiled is None:
-            return Tokens.from_rows(self._reference_ids(texts, max_length))
-        if lengths is None:
-            lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        ids, offsets, skipped = self._compiled.encode(texts, lengths, max_length)
+    def encode(self, texts: Column, max_length: int, first: int | None = None) -> Tokens:
+        """With the index of the `first` text, they are checked as a user's."""
+        if self.twin is None or not len(texts):
+            return self.by_reference(texts if first is None else as_texts(texts, first), max_length)
+        ids, offsets, skipped = run(encode_packed, self.twin, *packed(texts, first), max_length)
         if len(skipped):
-            extra = Tokens.from_rows(self._reference_ids([texts[row] for row in skipped], max_length))
+            extra = self.by_reference(picked(texts, skipped), max_length)
             sizes, extra_sizes = np.diff(offsets), np.diff(extra.offsets)
             ids = np.insert(ids, np.repeat(offsets[skipped], extra_sizes), extra.ids)
             sizes[skipped] = extra_sizes
@@ -107,10 +109,11 @@ class TextTokenizer:
         text = well_formed(text)
         return segmentation.segment(text) if self.mecab else text
 
-    def _reference_ids(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
+    def by_reference(self, texts: Sequence[str], max_length: int) -> Tokens:
         prepared = [self._prepare(text) for text in texts]
         rows = (found.ids for found in self.reference.encode_batch_fast(prepared))
-        return [list(filter(None, ids))[:max_length] for ids in rows]  # the model skips id 0, whatever it stands for
+        # The model skips id 0, whatever it stands for.
+        return Tokens.from_rows([list(filter(None, ids))[:max_length] for ids in rows])
 
 
 def require_mecab() -> None:

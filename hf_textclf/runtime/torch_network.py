@@ -29,6 +29,7 @@ def torch_model(checkpoint: Checkpoint) -> modeling_textclf.TextClassifierModel:
 
 class TorchNetwork:
     characters_per_thread = None  # torch has threads of its own
+    convolutions = None
 
     def __init__(self, model: Any) -> None:
         self._model = model

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from ..support.log import logger
 from .answers import Answers
-from .classifier import CutTexts, TextClassifier
+from .classifier import TextClassifier
+from .engine import CutTexts
 
 _SAMPLE = 128  # texts of each batch
 _LEAST_TEXTS, _LEAST_SHARE = 5, 1 / 3

@@ -6,7 +6,8 @@ from typing import Any
 
 from ..models.specification import FORMAT_VERSION, NETWORKS, REGRESSION, Network, label_kind_of
 from .errors import TextClfError
-from .labels import KINDS, Labels
+from .label_kinds import KINDS
+from .labels import Labels
 
 
 @dataclass(frozen=True)

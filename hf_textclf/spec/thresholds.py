@@ -44,3 +44,8 @@ def cross_check_threshold(confidence: Floats, correct: NDArray[np.bool_], precis
         if seen.any():
             answered[~seen] = confidence[~seen] >= fit_threshold(confidence[seen], correct[seen], precision)
     return answered
+
+
+def highest(probabilities: Floats) -> Floats:
+    """Of each row. NumPy's `max` is slow over short rows."""
+    return probabilities[np.arange(len(probabilities)), probabilities.argmax(axis=1)]

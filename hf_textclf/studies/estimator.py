@@ -12,10 +12,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from ..runtime.classifier import TextClassifier, as_texts
+from ..runtime.classifier import TextClassifier
+from ..runtime.texts import as_texts
 from ..spec.errors import TextClfError
-from ..spec.labels import Grades, Labels, Tags
+from ..spec.labels import Grades, Labels
 from ..spec.options import TrainingOptions, resolve_options
+from ..spec.tags import Tags
 from ..support.log import silenced
 from ..tables.examples import Examples
 from ..training.fitting import fit

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.answers import Answers
-from ..runtime.classifier import CutTexts, TextClassifier
+from ..runtime.classifier import TextClassifier
+from ..runtime.engine import CutTexts
 from ..runtime.watching import watching
 from ..spec.labels import ILLEGIBLE
 from ..spec.read_options import as_list

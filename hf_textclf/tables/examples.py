@@ -13,7 +13,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..spec.errors import TextClfError
-from ..spec.labels import Labels, Targets, choose_kind
+from ..spec.label_kinds import choose_kind
+from ..spec.labels import Labels, Targets
 from ..spec.read_options import Layout, ReadOptions
 from ..support.log import listed, logger
 from ..support.strings import well_formed

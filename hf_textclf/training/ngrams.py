@@ -12,6 +12,7 @@ from sklearn.svm import LinearSVC
 
 from ..models.layers import NgramScores
 from ..runtime import kernels
+from ..runtime.compiling import run
 from ..runtime.tokenizing import Tokens
 from ..spec.labels import Labels
 
@@ -28,7 +29,7 @@ class NgramModel:
 
     def margins(self, tokens: Tokens) -> NDArray[np.float32]:
         margins = np.tile(self.bias, (len(tokens.offsets) - 1, 1))
-        kernels.add_ngram_scores(*tokens, np.column_stack([self.weight, self.squared_norm]), self.buckets, margins)
+        run(kernels.add_ngram_scores, *tokens, np.column_stack([self.weight, self.squared_norm]), self.buckets, margins)
         return margins
 
 

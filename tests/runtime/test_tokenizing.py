@@ -18,7 +18,7 @@ RULES = [TextRules(), TextRules(split_punctuation=True), TextRules(split_punctua
 
 def assert_same_ids(definition, texts, limit=10_000):
     ours = TextTokenizer(definition)
-    assert ours._compiled is not None
+    assert ours.twin is not None
     expected = [encoding.ids[:limit] for encoding in Tokenizer.from_str(definition).encode_batch_fast(texts)]
     assert [ids.tolist() for ids in ours.encode(texts, limit).rows()] == expected
 

@@ -8,7 +8,8 @@ import pytest
 from support import QUICK, sample
 
 from hf_textclf import TextClfError, train
-from hf_textclf.spec.labels import Labels, Tags
+from hf_textclf.spec.labels import Labels
+from hf_textclf.spec.tags import Tags
 from hf_textclf.training import fitting, frozen_teacher, heads, tuned_teacher
 
 

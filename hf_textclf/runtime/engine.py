@@ -1,0 +1,155 @@
+"""Running a model over a column of texts: in which pieces, on how many threads, and through which kernels."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..spec.errors import TextClfError
+from ..spec.limits import MAX_TEXT_CHARACTERS
+from ..storage.checkpoint import Checkpoint
+from ..support.log import logger
+from .compiling import interpreting, run, unchecked
+from .deciding import Rules, decide
+from .folding import FoldedNetwork
+from .fused import SKIPPED, Fused, answer_texts
+from .texts import ONE_TEXT, Column, as_texts, mean_size, packed, picked
+from .threads import THREADS, map_in_threads
+from .tokenizing import TextTokenizer, Tokens
+
+Arrays = tuple[NDArray[Any], ...]
+Result = TypeVar("Result")
+
+# Work is counted in characters, with some more for each text.
+_CHUNK_WORK, _WORK_PER_TEXT = 100_000, 32
+_INTERPRETED_WORK = 40_000  # takes about as long as loading the compiled kernels
+
+
+class CutTexts:
+    """Counts the texts that ran into a model's token limit, to say so once for a whole job."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit, self.counts = limit, list[int]()
+
+    def say(self) -> None:
+        if count := sum(self.counts):
+            logger.warning(
+                f"{count:,} text(s) reached this model's limit of {self.limit:,} tokens, and were read no further. "
+                "A model trained without --max-length reads to the end."
+            )
+
+
+class Engine:
+    def __init__(self, checkpoint: Checkpoint, tokenizer: TextTokenizer) -> None:
+        self.tokenizer, self.rules, self._labels = tokenizer, Rules.of(checkpoint), len(checkpoint.labels.names)
+        self.network: Any = FoldedNetwork(checkpoint) if checkpoint.network.kernel else _through_torch(checkpoint)
+        self._allowance = _INTERPRETED_WORK if self.network.convolutions else -1  # below 0: nothing is interpreted
+        self._pinned: Any = None
+        self._answer_texts: Any = None
+
+    def warm_up(self) -> None:
+        """Load or compile what answering needs."""
+        if self.network.convolutions and (twin := self.tokenizer.twin):
+            from .pinning import Pinned
+
+            pinned = Pinned(Fused(twin, self.network.convolutions, self.network.head, self.rules))
+            self._answer_texts = unchecked(answer_texts, pinned.kind, b"", ONE_TEXT, 1, *self._room_for(1))
+            self._pinned = pinned
+        self._allowance = -1
+        self.answer(["a"], 2, None)
+
+    def manner_for(self, texts: int, characters: float) -> AbstractContextManager[Any]:
+        """Until it is warm, a little work is interpreted. Entering gives None then, and otherwise True."""
+        if self._allowance >= 0:
+            if (work := characters + texts * (100 + 30 * self._labels)) <= self._allowance:
+                self._allowance -= int(work)
+                return interpreting()
+            self.warm_up()
+        return nullcontext(True)
+
+    def answer(self, texts: Column, limit: int, cuts: CutTexts | None) -> Arrays:
+        """Probabilities, and likeliest label ids. Without `cuts`, it says itself what was cut."""
+        if (pinned := self._pinned) is None:
+            return self.over_tokens(self.score_tokens, texts, limit, cuts)
+        arrays = probabilities, best = self._room_for(len(texts))
+        if len(best) == 1 and type(text := texts[0]) is str and len(text) <= MAX_TEXT_CHARACTERS:
+            data = text.encode("utf-8", "surrogatepass")
+            if self._answer_texts(pinned.address, data, ONE_TEXT, limit, probabilities, best) == (0, 0):
+                return arrays
+        return self._answer_in_chunks(pinned, texts, limit, cuts, arrays)
+
+    def _answer_in_chunks(
+        self, pinned: Any, texts: Column, limit: int, cuts: CutTexts | None, arrays: Arrays
+    ) -> Arrays:
+        def answer_rows(rows: slice) -> int:
+            probabilities, best = arrays[0][rows], arrays[1][rows]
+            data, starts = packed(part := texts[rows], rows.start)
+            skips, cut = self._answer_texts(pinned.address, data, starts, limit, probabilities, best)
+            if skips:
+                tokens = self.tokenizer.by_reference(picked(part, skipped := np.flatnonzero(best == SKIPPED)), limit)
+                probabilities[skipped], best[skipped] = self.score_tokens(tokens)
+                cut += _count_cut(tokens, limit)
+            return cut
+
+        if len(texts):
+            _note_cuts(sum(self._in_chunks(answer_rows, texts)), limit, cuts)
+        return arrays
+
+    def over_tokens(
+        self, compute: Callable[[Tokens], Arrays], texts: Column, limit: int, cuts: CutTexts | None
+    ) -> Arrays:
+        """`compute` gives arrays with a row for each text."""
+
+        def compute_rows(rows: slice) -> tuple[Arrays, int]:
+            if is_compiled:
+                tokens = self.tokenizer.encode(texts[rows], limit, rows.start)
+            else:
+                tokens = self.tokenizer.by_reference(as_texts(texts[rows], rows.start), limit)
+            return compute(tokens), _count_cut(tokens, limit)
+
+        characters = len(texts) * mean_size(texts) if len(texts) and self._allowance >= 0 else 0
+        with self.manner_for(len(texts), characters) as is_compiled:
+            if self._pinned is not None and compute == self.score_tokens:  # it has just become warm
+                return self.answer(texts, limit, cuts)
+            is_split = is_compiled and len(texts) > 1
+            parts, cut = zip(
+                *self._in_chunks(compute_rows, texts) if is_split else [compute_rows(slice(0, None))], strict=True
+            )
+        _note_cuts(sum(cut), limit, cuts)
+        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+    def score_tokens(self, tokens: Tokens) -> Arrays:
+        scores = self.network.logits(tokens)
+        run(decide, self.rules, *tokens, scores, best := np.empty(len(scores), np.int64))
+        return scores, best
+
+    def _room_for(self, texts: int) -> Arrays:
+        return np.empty((texts, self._labels), np.float32), np.empty(texts, np.int64)
+
+    def _in_chunks(self, function: Callable[[slice], Result], texts: Column) -> list[Result]:
+        work, per_thread = int(len(texts) * (mean_size(texts) + _WORK_PER_TEXT)), self.network.characters_per_thread
+        threads = max(1, min(THREADS, work // per_thread)) if per_thread else 1
+        size = -(-len(texts) // (threads * -(-work // (threads * _CHUNK_WORK))))
+        chunks = [slice(start, start + size) for start in range(0, len(texts), size)]
+        return map_in_threads(function, chunks) if threads > 1 else list(map(function, chunks))
+
+
+def _count_cut(tokens: Tokens, limit: int) -> int:
+    return int(np.count_nonzero(np.diff(tokens.offsets) == limit)) if len(tokens.ids) >= limit else 0
+
+
+def _note_cuts(count: int, limit: int, cuts: CutTexts | None) -> None:
+    if count:
+        (counted := cuts or CutTexts(limit)).counts.append(count)
+        if cuts is None:
+            counted.say()
+
+
+def _through_torch(checkpoint: Checkpoint) -> Any:
+    try:
+        from .torch_network import TorchNetwork, torch_model
+    except ImportError as error:
+        raise TextClfError(f"{checkpoint.name} has no fast kernel. Run: pip install torch transformers") from error
+    return TorchNetwork(torch_model(checkpoint))

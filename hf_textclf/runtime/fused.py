@@ -1,0 +1,42 @@
+"""The default CNN from bytes to decisions in one kernel, a few texts at a time so that all stays in the cache."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .compiling import kernel
+from .deciding import Rules, decide
+from .kernels import Convolutions, Head, head_logits, max_convolutions
+from .unigram import Pieces, encode, text_bounds
+
+SKIPPED = -100  # in place of a decision: the text is one for `tokenizers`
+_BLOCK_TEXTS, _BLOCK_BYTES = 32, 8192
+
+
+class Fused(NamedTuple):
+    pieces: Pieces
+    convolutions: Convolutions
+    head: Head
+    rules: Rules
+
+
+@kernel
+def answer_texts(pinned: Any, data: Any, starts: Any, limit: int, probabilities: Any, best: Any) -> tuple[int, int]:
+    """`pinned` points at a `Fused`. Fills the last two, and gives the numbers of texts skipped and cut."""
+    model, bounds = pinned[0], text_bounds(data, starts)
+    first = skips = cut = 0
+    while first < len(best):
+        last = first + 1
+        while last < min(first + _BLOCK_TEXTS, len(best)) and bounds[last] - bounds[first] < _BLOCK_BYTES:
+            last += 1
+        ids, offsets, skipped = encode(model.pieces, data, bounds[first : last + 1], limit)
+        head_logits(
+            model.head, max_convolutions(ids, offsets, model.convolutions), ids, offsets, probabilities[first:last]
+        )
+        decide(model.rules, ids, offsets, probabilities[first:last], best[first:last])
+        for text in range(last - first):
+            cut += np.int64(offsets[text + 1] - offsets[text] == limit)
+        for text in skipped:
+            best[first + text] = SKIPPED
+        first, skips = last, skips + len(skipped)
+    return skips, cut
