@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .models.modeling_textclf import *  # noqa: F403
     from .runtime.classifier import TextClassifier
     from .runtime.exporting import export_onnx
+    from .serving.server import serve
     from .spec.options import TrainingOptions
     from .studies.auditing import audit
     from .studies.comparing import compare
@@ -41,6 +42,7 @@ _MODULES = {
     "predict_file": "studies.labelling",
     "push": "hub.pushing",
     "search": "studies.searching",
+    "serve": "serving.server",
     "similar_words": "vocabulary.vector_sources",
     "train": "studies.running",
     "train_vectors": "vocabulary.vector_training",

@@ -79,7 +79,7 @@ def _add_options(parser: argparse.ArgumentParser, groups: tuple[str, ...], leave
             elif Sequence[str] in get_args(option.type):
                 how = {"action": "append", "metavar": "NAME"}
             elif option.name == "kernel_sizes":
-                how, default = {"type": widths, "nargs": "+", "metavar": "W"}, "1,2,3"
+                how = {"type": widths, "nargs": "+", "metavar": "W"}
             elif not how["choices"]:
                 how["metavar"] = "N" if kind is int else "X" if kind is float else "NAME"
             shown = "" if default is None else f" (default: {default})"
@@ -252,6 +252,10 @@ def _parsers() -> tuple[_Parser, dict[str, argparse.ArgumentParser]]:
     publishes(add)
     add("--hardware", metavar="NAME", help="of a new Space (default: the Hub's, or ZeroGPU if that needs a paid plan)")
     add("--allow-training", action="store_true", help="let the Space's visitors train on their own sheets")
+
+    add = verb("serve", "MODEL", "answer over HTTP: POST /predict and GET /health", model=_MODEL)
+    add("--host", metavar="H", help="default: 127.0.0.1, which only this machine can reach")
+    add("--port", type=int, metavar="N", help="default: 8000; 0 takes a free one")
 
     add = verb("demo", "[MODEL ...]", "try models in the browser")
     add(

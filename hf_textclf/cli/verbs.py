@@ -53,7 +53,7 @@ def predict(
         raise TextClfError(f"{files[0]} is a file. To label its rows, pass it as --input {files[0]}.")
     if output and not (texts or data):
         refuse_to_overwrite(output, [Path("/dev/stdin")])
-    classifier = api.TextClassifier.from_pretrained(model)
+    classifier = api.TextClassifier.from_pretrained(model, warm=False)
     batches = [texts] if texts else _stdin_batches(reading.get("encoding", "utf-8-sig"))
     if output:
         lines = ([text] for batch in batches for text in batch)
@@ -76,7 +76,7 @@ def evaluate(as_json: bool = False, **arguments: Any) -> int:
 
 
 def explain(model: str, text: str, label: str | None = None, as_json: bool = False) -> None:
-    classifier = api.TextClassifier.from_pretrained(model)
+    classifier = api.TextClassifier.from_pretrained(model, warm=False)
     spans = classifier.explain(text, label=label)
     [answer] = classifier(text) if label is None else [a for a in classifier(text, top_k=None) if a["label"] == label]
     display.explanation(text, answer, spans, as_json)
@@ -106,6 +106,10 @@ def export(**arguments: Any) -> None:
 
 def push(**arguments: Any) -> None:
     print(api.push(**arguments))
+
+
+def serve(**arguments: Any) -> None:
+    api.serve(**arguments)
 
 
 def demo(models: list[str], **arguments: Any) -> None:

@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 # Work is counted in characters, with some more for each text.
 _CHUNK_WORK, _WORK_PER_TEXT = 100_000, 32
+_FLOAT, _INT = np.dtype(np.float32), np.dtype(np.int64)
 _INTERPRETED_WORK = 40_000  # takes about as long as loading the compiled kernels
 
 
@@ -55,10 +56,13 @@ class Engine:
             from .pinning import Pinned
 
             pinned = Pinned(Fused(twin, self.network.convolutions, self.network.head, self.rules))
-            self._answer_texts = unchecked(answer_texts, pinned.kind, b"", ONE_TEXT, 1, *self._room_for(1))
+            self._answer_texts = unchecked(
+                answer_texts, pinned.kind, b"", ONE_TEXT, 1, np.empty((2, 2), _FLOAT), np.empty(2, _INT)
+            )
             self._pinned = pinned
         self._allowance = -1
-        self.answer(["a"], 2, None)
+        self.answer(["a"], 9, CutTexts(9))
+        self.score_tokens(Tokens.from_rows([[1]]))  # as for a text that `tokenizers` has to cut
 
     def manner_for(self, texts: int, characters: float) -> AbstractContextManager[Any]:
         """Until it is warm, a little work is interpreted. Entering gives None then, and otherwise True."""
@@ -73,8 +77,9 @@ class Engine:
         """Probabilities, and likeliest label ids. Without `cuts`, it says itself what was cut."""
         if (pinned := self._pinned) is None:
             return self.over_tokens(self.score_tokens, texts, limit, cuts)
-        arrays = probabilities, best = self._room_for(len(texts))
-        if len(best) == 1 and type(text := texts[0]) is str and len(text) <= MAX_TEXT_CHARACTERS:
+        count = len(texts)
+        arrays = probabilities, best = np.empty((count, self._labels), _FLOAT), np.empty(count, _INT)
+        if count == 1 and type(text := texts[0]) is str and len(text) <= MAX_TEXT_CHARACTERS:
             data = text.encode("utf-8", "surrogatepass")
             if self._answer_texts(pinned.address, data, ONE_TEXT, limit, probabilities, best) == (0, 0):
                 return arrays
@@ -125,12 +130,11 @@ class Engine:
         run(decide, self.rules, *tokens, scores, best := np.empty(len(scores), np.int64))
         return scores, best
 
-    def _room_for(self, texts: int) -> Arrays:
-        return np.empty((texts, self._labels), np.float32), np.empty(texts, np.int64)
-
     def _in_chunks(self, function: Callable[[slice], Result], texts: Column) -> list[Result]:
         work, per_thread = int(len(texts) * (mean_size(texts) + _WORK_PER_TEXT)), self.network.characters_per_thread
         threads = max(1, min(THREADS, work // per_thread)) if per_thread else 1
+        if threads == 1 and work <= _CHUNK_WORK:
+            return [function(slice(0, None))]
         size = -(-len(texts) // (threads * -(-work // (threads * _CHUNK_WORK))))
         chunks = [slice(start, start + size) for start in range(0, len(texts), size)]
         return map_in_threads(function, chunks) if threads > 1 else list(map(function, chunks))

@@ -29,13 +29,11 @@ class FoldedNetwork:
         self._spellings = checkpoint.tensors["token_chars"].astype(np.int32) if network.char_vocab_size else None
         self._dense = (weights("dense.weight"), weights("dense.bias")) if network.dense_size else None
         self._tanh = network.dense_activation == "tanh"
-        ngrams = np.empty((0, 0), np.float32)
-        if network.ngram_buckets:
-            parts = [checkpoint.tensors[f"ngrams.{name}"].T for name in ("weight", "squared_norm")]
-            ngrams = np.ascontiguousarray(np.vstack(parts, dtype=np.float32).T)
-        self.head = kernels.Head(
-            weights("classifier.weight"), weights("classifier.bias"), ngrams, network.ngram_buckets
+        weight = checkpoint.tensors.get("ngrams.weight", np.zeros((1, 1)))
+        ngrams = kernels.Ngrams.of(
+            weight, checkpoint.tensors.get("ngrams.squared_norm", np.zeros(1)), network.ngram_buckets
         )
+        self.head = kernels.Head(weights("classifier.weight"), weights("classifier.bias"), ngrams)
         first = self._encoders["tokens"]
         is_plain = isinstance(first, _FoldedCnn) and self._spellings is None and self._dense is None
         self.convolutions = first.convolutions if is_plain else None  # if they are all that comes before the head
@@ -71,7 +69,8 @@ class _FoldedCnn:
         network = checkpoint.network
         assert isinstance(network, Cnn)
         widths, filters = network.kernel_sizes, network.num_filters
-        vectors = _vectors(checkpoint, stream)
+        order = _commonest_first(checkpoint, stream)
+        vectors = _vectors(checkpoint, stream, order)
         table = _aligned_table(network.streams[stream][0], sum(widths), filters + -filters % kernels.FILTER_LANES)
         affine = np.empty((2, len(widths), filters), dtype=np.float32)
         for branch, (width, end) in enumerate(zip(widths, np.cumsum(widths), strict=True)):
@@ -80,7 +79,9 @@ class _FoldedCnn:
                 vectors, checkpoint.weights(f"{layer}.weight").transpose(1, 2, 0), table[:, taps, :filters]
             )
             affine[1, branch] = checkpoint.weights(f"{layer}.bias")
-        self.convolutions = kernels.Convolutions(table.reshape(len(table), -1), np.array(widths), affine.reshape(2, -1))
+        self.convolutions = kernels.Convolutions(
+            table.reshape(len(table), -1), np.argsort(order).astype(np.uint32), np.array(widths), affine.reshape(2, -1)
+        )
 
     def __call__(self, tokens: Tokens) -> Floats:
         return run(kernels.max_convolutions, *tokens, self.convolutions)
@@ -116,9 +117,17 @@ def _aligned_table(*shape: int) -> NDArray[np.int16]:
     return room[start : start + math.prod(shape)].reshape(shape)
 
 
-def _vectors(checkpoint: Checkpoint, stream: str) -> Floats | None:
-    name = f"{stream}.embedding.weight"
-    return checkpoint.weights(name) if name in checkpoint.tensors else None
+def _commonest_first(checkpoint: Checkpoint, stream: str) -> NDArray[np.int64]:
+    """Token ids, from 0."""
+    vocabulary, embedding_size = checkpoint.network.streams[stream]
+    if stream != "tokens" or not (embedding_size and checkpoint.network.token_evidence):
+        return np.arange(vocabulary)
+    return np.append(0, 1 + np.argsort(-checkpoint.tensors["evidence.row_share"][1:], kind="stable"))
+
+
+def _vectors(checkpoint: Checkpoint, stream: str, order: Any = slice(None)) -> Floats | None:
+    stored = checkpoint.tensors.get(f"{stream}.embedding.weight")
+    return None if stored is None else stored[order].astype(np.float32)
 
 
 def _fold(vectors: Floats | None, weight: Floats, table: NDArray[np.int16]) -> Floats:

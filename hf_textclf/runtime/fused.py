@@ -6,11 +6,12 @@ import numpy as np
 
 from .compiling import kernel
 from .deciding import Rules, decide
-from .kernels import Convolutions, Head, head_logits, max_convolutions
+from .kernels import Convolutions, Head, add_gram_scores, distinct_grams, linear, max_convolutions
 from .unigram import Pieces, encode, text_bounds
 
 SKIPPED = -100  # in place of a decision: the text is one for `tokenizers`
-_BLOCK_TEXTS, _BLOCK_BYTES = 32, 8192
+_BLOCK_TEXTS, _BLOCK_BYTES = 512, 65_536
+_FEATURE_ROWS = 32
 
 
 class Fused(NamedTuple):
@@ -30,12 +31,16 @@ def answer_texts(pinned: Any, data: Any, starts: Any, limit: int, probabilities:
         while last < min(first + _BLOCK_TEXTS, len(best)) and bounds[last] - bounds[first] < _BLOCK_BYTES:
             last += 1
         ids, offsets, skipped = encode(model.pieces, data, bounds[first : last + 1], limit)
-        head_logits(
-            model.head, max_convolutions(ids, offsets, model.convolutions), ids, offsets, probabilities[first:last]
-        )
-        decide(model.rules, ids, offsets, probabilities[first:last], best[first:last])
+        head, scores = model.head, probabilities[first:last]
+        # The grams come first, so that their rows have arrived by the time they are needed.
+        grams, ends = distinct_grams(ids, offsets, head.ngrams)
+        for at in range(0, last - first, _FEATURE_ROWS):
+            features = max_convolutions(ids, offsets[at : at + _FEATURE_ROWS + 1], model.convolutions)
+            linear(features, head.weight, head.bias, scores[at:])
+        add_gram_scores(grams, ends, head.ngrams.table, scores)
+        decide(model.rules, ids, offsets, scores, best[first:last])
         for text in range(last - first):
-            cut += np.int64(offsets[text + 1] - offsets[text] == limit)
+            cut += offsets[text + 1] - offsets[text] == limit
         for text in skipped:
             best[first + text] = SKIPPED
         first, skips = last, skips + len(skipped)

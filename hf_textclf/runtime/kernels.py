@@ -10,29 +10,49 @@ import numpy as np
 
 from ..models.specification import pair_bucket
 from .compiling import kernel
-from .lanes import add, larger, load, prefetch, store
+from .lanes import add, count_bits, larger, load, prefetch, store
 
-FILTER_LANES = 128
+FILTER_LANES, _GRAM_LANES = 128, 8
+_NEAR_ROWS = 800  # the commonest, which stay in the cache
 kernel(pair_bucket)
 
 
 class Convolutions(NamedTuple):
     table: Any  # (vocabulary, taps * padded filters) int16: what each token adds to each tap of each branch
+    rows: Any  # of the table, by token. Those in common use lie together, which keeps more of them in the cache
     widths: Any
     affine: Any  # (2, branches * filters): the table's scale, and the bias
+
+
+class Ngrams(NamedTuple):
+    """Most buckets of pairs are empty, and are left out so that the rest fit in the cache."""
+
+    table: Any  # (vocabulary + buckets in use, labels + 1): each gram's weights and squared norm. Zeros follow
+    in_use: Any  # for each 32 buckets: a bit for each, and above those the row of the first that is in use
+    buckets: int  # 0: there is no n-gram path
+
+    @classmethod
+    def of(cls, weight: Any, squared_norm: Any, buckets: int) -> "Ngrams":
+        vocabulary = len(weight) - buckets
+        is_used = (squared_norm != 0) | (weight != 0).any(axis=1) | (np.arange(len(weight)) < vocabulary)
+        bits = np.packbits(np.append(is_used[vocabulary:], np.zeros(-buckets % 32, bool)), bitorder="little").view(
+            "<u4"
+        )
+        firsts = vocabulary + np.bitwise_count(bits).cumsum(dtype=np.int64) - np.bitwise_count(bits)
+        table = np.concatenate([weight[is_used], squared_norm[is_used, None]], axis=1, dtype=np.float32)
+        return cls(np.ascontiguousarray(np.pad(table, [(0, _GRAM_LANES), (0, 0)])), firsts << 32 | bits, buckets)
 
 
 class Head(NamedTuple):
     weight: Any  # (labels, features)
     bias: Any
-    ngrams: Any  # (vocabulary + buckets, labels + 1): each gram's weights, then its squared norm
-    buckets: int  # 0: there is no n-gram path
+    ngrams: Ngrams
 
 
 @kernel
 def max_convolutions(ids: Any, offsets: Any, convolutions: Any) -> Any:
     """Max-pooled wide convolutions with ReLU: (texts, branches * filters)."""
-    table, widths, affine = convolutions
+    table, rows, widths, affine = convolutions
     filters, margin = affine.shape[1] // len(widths), 0
     padded = -(-filters // FILTER_LANES) * FILTER_LANES
     for width in widths:
@@ -40,17 +60,28 @@ def max_convolutions(ids: Any, offsets: Any, convolutions: Any) -> Any:
     features = np.empty((len(offsets) - 1, affine.shape[1]), dtype=np.float32)
     pooled = np.empty(padded, dtype=np.int16)
     line = np.empty(len(ids) + 2 * margin, dtype=np.int64)  # where one text's rows start, with row 0 on both sides
+    ahead = np.empty(len(line), dtype=np.int64)  # the same for the rare tokens that follow it, which are sent for early
     for text in range(len(features)):
         start, length, column = offsets[text], offsets[text + 1] - offsets[text], 0
         for at in range(margin):
             line[at] = line[margin + length + at] = 0
         for at in range(length):
-            line[np.uint64(margin + at)] = np.int64(ids[np.uint64(start + at)]) * table.shape[1]
+            line[np.uint64(margin + at)] = np.int64(rows[np.uint32(ids[np.uint64(start + at)])]) * table.shape[1]
+        has_next = 0 < length and start + length < len(ids)
+        for at in range(length + margin if has_next else 0):
+            row = np.int64(rows[np.uint32(ids[np.uint64(min(start + length + at, len(ids) - 1))])])
+            ahead[at] = row * table.shape[1] if row >= _NEAR_ROWS else 0
         for branch in range(len(widths)):
             width = widths[branch]
             for block in range(0, padded, FILTER_LANES):
                 best = _window(table, line, margin - width + 1, width, column + block, padded)
                 for at in range(margin - width + 2, margin + length):
+                    for tap in range(width if has_next else 0):
+                        for part in range(0, FILTER_LANES, 32):
+                            prefetch(
+                                table,
+                                ahead[np.uint64(at - (margin - width + 2))] + column + block + tap * padded + part,
+                            )
                     best = larger(best, _window(table, line, at, width, column + block, padded))
                 store(pooled, block, best)
             column += width * padded
@@ -72,8 +103,7 @@ def _window(table: Any, line: Any, at: int, width: int, column: int, padded: int
 @kernel
 def head_logits(head: Any, features: Any, ids: Any, offsets: Any, logits: Any) -> None:
     linear(features, head.weight, head.bias, logits)
-    if head.buckets:
-        add_ngram_scores(ids, offsets, head.ngrams, head.buckets, logits)
+    add_ngram_scores(ids, offsets, head.ngrams, logits)
 
 
 @kernel
@@ -98,41 +128,50 @@ def linear(inputs: Any, weight: Any, bias: Any, out: Any) -> None:
 
 
 @kernel
-def add_ngram_scores(ids: Any, offsets: Any, table: Any, buckets: int, logits: Any) -> None:
-    """`table` is as in `Head`."""
-    vocabulary, columns = len(table) - buckets, table.shape[1]
-    grams, seen = np.empty(2 * len(ids) + 2, dtype=np.uint32), np.empty(32 * len(ids) + 32, dtype=np.uint32)
-    total = np.empty(columns, dtype=np.float32)
-    for text in range(len(logits)):
-        count, previous, end = np.uint64(0), np.int64(0), offsets[text + 1]
-        slots = 32  # of a hash set that stays nearly empty. Its empty slots hold 0, which is no gram
-        while slots < 16 * (end - offsets[text]) and slots < 2 * len(table):
-            slots *= 2
-        for slot in range(slots):
-            seen[slot] = 0
+def add_ngram_scores(ids: Any, offsets: Any, ngrams: Any, logits: Any) -> None:
+    grams, ends = distinct_grams(ids, offsets, ngrams)
+    add_gram_scores(grams, ends, ngrams.table, logits)
+
+
+@kernel
+def distinct_grams(ids: Any, offsets: Any, ngrams: Any) -> Any:
+    """Each text's rows of the table, flat, and their offsets. Many are far from the cache, so they are sent for now."""
+    table, in_use, buckets = ngrams
+    texts, count = len(offsets) - 1 if buckets else 0, np.uint64(0)
+    grams, ends = np.empty(2 * (len(ids) + texts), dtype=np.uint32), np.empty(texts + 1, dtype=np.uint64)
+    seen = np.empty(len(table) // 64 + 1, dtype=np.uint64)  # a bit for each row. Only the words in use are cleared
+    for text in range(texts):
+        ends[text], found, previous, end = count, count, np.int64(0), offsets[text + 1]
         for index in range(offsets[text], end + 1):
             token = np.int64(ids[np.uint64(index)] if index < end else 0)
-            for found in (token, np.int64(vocabulary + pair_bucket(previous, token, buckets))):
-                prefetch(table, found * columns)
-                slot = (found * 2_654_435_761 >> 12) & (slots - 1)
-                while (seen[np.uint64(slot)] != 0) & (seen[np.uint64(slot)] != found):
-                    slot = (slot + 1) & (slots - 1)
-                grams[count] = found
-                count += np.uint64(seen[np.uint64(slot)] != found)
-                seen[np.uint64(slot)] = found
-            previous = token
-        if columns <= 8:  # too few to vectorise over
-            for i in range(columns):
-                column_total = np.float32(0)
-                for at in range(count):
-                    column_total += table[grams[at], i]
-                total[i] = column_total
-        else:
-            total.fill(0)
-            for at in range(count):
-                gram = grams[at]
-                for i in range(columns):
-                    total[i] += table[gram, i]
+            bucket = pair_bucket(previous, token, buckets)
+            entry, bit = in_use[np.uint64(bucket >> 5)], bucket & 31
+            pair = ((entry >> 32) + count_bits(entry & ((1 << bit) - 1))) * ((entry >> bit) & 1)
+            prefetch(table, pair * table.shape[1])
+            grams[found], grams[found + np.uint64(1)], previous = token, pair, token
+            seen[np.uint64(token >> 6)] = seen[np.uint64(pair >> 6)] = 0
+            found += np.uint64(2)
+        seen[0] = 1  # row 0 is no gram
+        for at in range(count, found):
+            gram = np.uint64(grams[at])
+            word, mask = gram >> np.uint64(6), np.uint64(1) << (gram & np.uint64(63))
+            grams[count] = gram
+            count += np.uint64(seen[word] & mask == 0)
+            seen[word] |= mask
+    ends[texts] = count
+    return grams, ends
+
+
+@kernel
+def add_gram_scores(grams: Any, ends: Any, table: Any, logits: Any) -> None:
+    columns = table.shape[1]
+    total = np.empty(columns + _GRAM_LANES, dtype=np.float32)
+    for text in range(len(ends) - 1):
+        for column in range(0, columns, _GRAM_LANES):  # the last lanes run on into the next row, and are ignored
+            sums = load(table, len(table) * columns - _GRAM_LANES, _GRAM_LANES)
+            for at in range(ends[text], ends[text + 1]):
+                sums = add(sums, load(table, np.int64(grams[at]) * columns + column, _GRAM_LANES))
+            store(total, column, sums)
         inverse_norm = np.float32(1) / np.sqrt(total[columns - 1] + np.float32(1e-6))
         for i in range(columns - 1):
             logits[text, i] += total[i] * inverse_norm

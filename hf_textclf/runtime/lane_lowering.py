@@ -56,7 +56,7 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @_lowers(lanes.add, lambda first, second: first)
 def _add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.add(*arguments)
+    return (builder.fadd if isinstance(signature.return_type.dtype, types.Float) else builder.add)(*arguments)
 
 
 @_lowers(lanes.larger, lambda first, second: first)
@@ -70,6 +70,11 @@ def _add_multiple(context: Any, builder: Any, signature: Any, arguments: Any) ->
     first = builder.insert_element(total.type(None), factor, _INDEX(0))
     spread = builder.shuffle_vector(first, first, ir.VectorType(_INDEX, total.type.count)(None))
     return builder.fadd(total, builder.fmul(spread, values, flags=["contract"]), flags=["contract"])
+
+
+@_lowers(lanes.count_bits, lambda number: number)
+def _count_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.ctpop(*arguments)
 
 
 @_lowers(lanes.prefetch, lambda array, index: types.none)

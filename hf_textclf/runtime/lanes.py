@@ -18,7 +18,6 @@ def store(array: Any, index: Any, lanes: Any) -> None:
 
 
 def add(first: Any, second: Any) -> Any:
-    """Of integers."""
     return first + second
 
 
@@ -30,6 +29,10 @@ def larger(first: Any, second: Any) -> Any:
 def add_multiple(total: Any, factor: Any, lanes: Any) -> Any:
     """Of floats. `factor` is one number."""
     return total + factor * lanes
+
+
+def count_bits(number: Any) -> Any:
+    return int(number).bit_count()
 
 
 def eight_bytes(array: Any, index: Any) -> Any:

@@ -51,7 +51,7 @@ def _write(_: Any, value_type: Any, room_type: Any) -> Any:
                 array = context.make_array(kind)(context, builder, value)
                 array.meminfo = array.meminfo.type(None)  # an array without one is not counted
                 return array._getvalue()
-            for index, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            for index, part in enumerate(getattr(kind, "types", ())):
                 value = builder.insert_value(value, borrowed(part, builder.extract_value(value, index)), index)
             return value
 

@@ -102,7 +102,7 @@ def _in_arrow(texts: Any) -> Any:
         return texts
     if getattr(getattr(texts, "dtype", None), "storage", None) == "pyarrow":  # pandas
         return arrow.array(texts)
-    source = getattr(texts, "source", None)
+    source: Any = getattr(texts, "source", None)
     if hasattr(source, "num_rows") and source.format["type"] is None:  # a column of a Dataset with no transform
         return source.with_format("arrow")[texts.column_name]
     return None

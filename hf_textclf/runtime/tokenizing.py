@@ -70,7 +70,7 @@ class TextTokenizer:
 
     @cached_property
     def twin(self) -> Pieces | None:
-        return self._rules and Pieces.of(self._rules, json.loads(self.json)["model"]["vocab"])
+        return Pieces.of(self._rules, json.loads(self.json)["model"]["vocab"]) if self._rules else None
 
     @cached_property
     def reference(self) -> Tokenizer:

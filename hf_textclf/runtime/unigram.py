@@ -169,7 +169,7 @@ def encode(pieces: Any, data: Any, bounds: Any, limit: int) -> Any:
             found += np.uint64(byte == 32)
         spaces[found], start, full = length, 0, count + limit
         for word in range(found + np.uint64(1)):
-            end = np.int64(spaces[word])
+            end: Any = np.int64(spaces[word])
             key = _word_hash(line, start, end - start, seed)
             slot = key >> np.uint64(64 - _WORD_BITS)
             known = words[slot, 0]
@@ -223,7 +223,8 @@ def _normalize(line: Any, at: int, end: int, table: Any, out: Any) -> int:
     out[0], size = _BREAK, 1
     previous = np.int32(_BREAK)
     while at < end:
-        point, at = np.int64(line[np.uint64(at)]), at + 1
+        point: Any = np.int64(line[np.uint64(at)])
+        at += 1
         if point >= 0x80:
             more = 1 + (point >= 0xE0) + (point >= 0xF0)
             point &= 0x3F >> more
@@ -238,12 +239,12 @@ def _normalize(line: Any, at: int, end: int, table: Any, out: Any) -> int:
         elif entry == 0:
             return -1
         else:
-            index = -np.int64(entry)
-            while table[index]:
-                out[size] = table[index]
-                size += (table[index] != _BREAK) | (previous != _BREAK)
-                previous = table[index]
-                index += 1
+            place = -np.int64(entry)
+            while table[place]:
+                out[size] = table[place]
+                size += (table[place] != _BREAK) | (previous != _BREAK)
+                previous = table[place]
+                place += 1
     out[size] = _BREAK
     return size - int(previous == _BREAK)
 

@@ -1,12 +1,13 @@
 """Answering a job batch by batch, and saying once what was amiss with its texts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..support.log import logger
 from .answers import Answers
 from .classifier import TextClassifier
 from .engine import CutTexts
+from .texts import Column, strings
 
 _SAMPLE = 128  # texts of each batch
 _LEAST_TEXTS, _LEAST_SHARE = 5, 1 / 3
@@ -16,8 +17,8 @@ class Watcher:
     def __init__(self, classifier: TextClassifier) -> None:
         self._classifier, self._cuts, self._texts, self._unfamiliar = classifier, CutTexts(classifier.max_length), 0, 0
 
-    def answer(self, batch: Sequence[str]) -> Answers:
-        sample = [text for text in batch[:: len(batch) // _SAMPLE + 1] if text.strip()]
+    def answer(self, batch: Column) -> Answers:
+        sample = [text for text in strings(batch[:: len(batch) // _SAMPLE + 1]) if text.strip()]
         self._texts += len(sample)
         self._unfamiliar += int((self._classifier.familiarity(sample, CutTexts(0)) < 0).sum())
         return self._classifier.answer(batch, self._cuts)

@@ -144,7 +144,7 @@ class Labels:
         return classes[self.predictions(probabilities)]
 
     def answers(self, probabilities: Floats, best: NDArray[np.int64]) -> list[Any]:
-        return self._answer_names[best].tolist()
+        return [self._answer_names[best.item()]] if len(best) == 1 else self.named(best)
 
     def answer_scores(self, probabilities: Floats, best: NDArray[np.int64], decimals: int) -> list[Any]:
         return list(highest(probabilities).astype(np.float64).round(decimals).tolist())

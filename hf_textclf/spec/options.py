@@ -44,7 +44,7 @@ class TrainingOptions:
     min_rows: int = option(MIN_ROWS, "input", "rows that a word must occur in to be saved", within=(1, math.inf))
     max_length: int | None = option(None, "input", "tokens read of a text (default: all)", within=(1, 65_536))
 
-    kernel_sizes: tuple[int, ...] = option((1, 2, 3), "network", "parallel widths; none: pool the vectors as they are")
+    kernel_sizes: tuple[int, ...] | None = option(None, "network", "widths, or none (default: 1,2 or 1,2,3, by the data)")
     num_filters: int = option(128, "network", "filters of each width", within=(1, 4096))
     conv_layers: int = option(1, "network", "stacked convolutions", within=(1, 8))
     lstm_size: int = option(128, "network", "units in each direction", within=(1, 4096))
@@ -85,7 +85,8 @@ class TrainingOptions:
                 raise TextClfError(f"{flag(setting.name)} is {value!r}; expected one of {', '.join(choices)}.")
             if within and not (isinstance(value, int | float) and within[0] <= value <= within[1]):
                 raise TextClfError(f"{flag(setting.name)} is {value!r}; expected {within[0]} to {within[1]}.")
-        object.__setattr__(self, "kernel_sizes", tuple(self.kernel_sizes))
+        if self.kernel_sizes is not None:
+            object.__setattr__(self, "kernel_sizes", tuple(self.kernel_sizes))
         object.__setattr__(self, "embeddings", _sources(self.embeddings))
         pretrained = self.embeddings != "none"
         for conflict, reason in (
@@ -108,7 +109,10 @@ class TrainingOptions:
                 (self.validation_folds or 1) > 1 and self.teacher,
                 "--teacher is too slow to train for each of several --validation-folds.",
             ),
-            (not all(1 <= width <= 100 for width in self.kernel_sizes), "--kernel-sizes must lie between 1 and 100."),
+            (
+                not all(1 <= width <= 100 for width in self.kernel_sizes or ()),
+                "--kernel-sizes must lie between 1 and 100.",
+            ),
         ):
             if conflict:
                 raise TextClfError(reason)

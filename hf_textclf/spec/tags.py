@@ -1,8 +1,11 @@
 """The kind of label of which a text may have any number."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -112,12 +115,14 @@ class Tags(Labels):
         return self.predictions(probabilities).astype(np.int64)
 
     def answers(self, probabilities: Floats, best: NDArray[np.int64]) -> list[Any]:
-        names, count, decisions = self.names, len(self.names), best.tolist()
-        # For a text that is declined, an empty list would say that no tag applies.
-        answers = [[] if decision >= UNSURE else [self._answer_names[decision]] for decision in decisions]
-        for place in (probabilities >= self._cutoffs).ravel().nonzero()[0].tolist():
-            if decisions[place // count] >= UNSURE:
-                answers[place // count].append(names[place % count])
+        if len(best) == 1 and best.item() >= UNSURE:  # NumPy's set-up would take longer than the prediction
+            return [list(compress(self.names, (probabilities >= self._cutoffs).tolist()[0]))]
+        rows, tags = np.divmod((probabilities >= self._cutoffs).ravel().nonzero()[0], len(self.names))
+        names, ends = self.named(tags), np.bincount(rows, minlength=len(best)).cumsum().tolist()
+        with _without_collecting():
+            answers = [names[start:end] for start, end in pairwise([0, *ends])]
+        for row in (best < UNSURE).nonzero()[0].tolist():  # an empty list would say that no tag applies
+            answers[row] = self.named(best[[row]])
         return answers
 
     def answer_scores(self, probabilities: Floats, best: NDArray[np.int64], decimals: int) -> list[Any]:
@@ -150,3 +155,15 @@ class Tags(Labels):
     def own_scores(self, predictions: Targets, targets: Targets) -> dict[str, Any]:
         hits = np.count_nonzero(predictions & targets)
         return {"micro_f1": float(2 * hits / max(1, targets.sum() + predictions.sum()))}
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Making many lists sets off Python's cycle collector, which then walks the whole program's objects."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

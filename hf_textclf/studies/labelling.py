@@ -16,6 +16,7 @@ from ..support.log import listed, logger, progress
 from ..tables.columns import choose_text_columns, texts_of
 from ..tables.editing import check_editable, keeps_workbook
 from ..tables.sources import Source, open_table, paths_of
+from ..tables.table import Block
 from ..tables.workbook_editing import Edits, edit_workbook
 from ..tables.writing import write_table
 
@@ -29,18 +30,18 @@ class LabelledTable:
         self._text_columns, self.rows_done = choose_text_columns(self.table, reading), 0
         logger.info(f"{self.table.name}: {self.table.describe(text=self._text_columns)}.")
 
-    def batches(self) -> Iterator[tuple[list[int], list[list[Any]], Answers]]:
+    def batches(self) -> Iterator[tuple[Any, list[list[Any]] | Block, Answers]]:
+        """The numbers of some rows, those rows, and their answers."""
         blank, illegible = list[int](), list[int]()
         with watching(self.classifier) as watcher, progress("Predicting", unit=" rows", unit_scale=True) as bar:
-            for numbers, rows in self.table.batches():
-                texts = texts_of(self.table, numbers, rows, self._text_columns)
-                if not all(texts):
-                    blank += [number for number, text in zip(numbers, texts, strict=True) if not text]
+            for batch in self.table.blocks_then_batches():
+                numbers, (texts, is_blank) = np.asarray(batch[0]), self._texts(batch)
                 answers = watcher.answer(texts)
-                illegible += [numbers[row] for row in np.flatnonzero(answers.best == ILLEGIBLE)]
-                yield numbers, rows, answers
-                self.rows_done += len(rows)
-                bar.update(len(rows))
+                blank += numbers[is_blank].tolist()
+                illegible += numbers[answers.best == ILLEGIBLE].tolist()
+                yield numbers, batch if isinstance(batch, Block) else batch[1], answers
+                self.rows_done += len(numbers)
+                bar.update(len(numbers))
         if blank:
             logger.warning(f"{self.table.name}: {len(blank):,} row(s) have no text to label: row {listed(blank)}.")
         if illegible:
@@ -48,6 +49,17 @@ class LabelledTable:
                 f'{self.table.name}: the model cannot read {len(illegible):,} row(s), so they are "unsure": '
                 f"row {listed(illegible)}."
             )
+
+    def _texts(self, batch: Any) -> tuple[Any, Any]:
+        """And which rows have none."""
+        if isinstance(batch, Block):
+            from ..tables.blocks import texts_in
+
+            if found := texts_in(batch, self._text_columns):
+                return found
+            batch = batch.numbers.tolist(), batch.rows()
+        texts = texts_of(self.table, batch[0], batch[1], self._text_columns)
+        return texts, [] if all(texts) else [not text for text in texts]
 
     def write(self, output: StrPath, top_k: int = 1) -> int:
         check_editable(self.table, output)
@@ -63,16 +75,17 @@ class LabelledTable:
             cells: dict[int, dict[int, Any]] = {len(table.columns) + index: {} for index in range(len(names))}
             for numbers, _, answers in self.batches():
                 for found, column in zip(cells.values(), answers.columns(top_k, as_cells=True).values(), strict=True):
-                    found.update(zip(numbers, column, strict=True))
+                    found.update(zip(numbers.tolist(), column, strict=True))
             edit_workbook(table, Edits(names, cells), output)
             return self.rows_done
 
-        def rows() -> Iterator[list[list[Any]]]:
-            for _, batch, answers in self.batches():
-                for column in answers.columns(top_k, as_cells=True).values():
-                    for row, cell in zip(batch, column, strict=True):
-                        row.append(cell)
-                yield batch
+        def rows() -> Iterator[list[list[Any]] | Block]:
+            for numbers, batch, answers in self.batches():
+                columns = answers.columns(top_k, as_cells=True).values()
+                if isinstance(batch, Block):
+                    yield Block(numbers, [*batch.columns, *columns])
+                else:
+                    yield [[*row, *cells] for row, cells in zip(batch, zip(*columns, strict=True), strict=True)]
 
         write_table(output, [*table.columns, *names], rows(), types)
         return self.rows_done

@@ -166,6 +166,7 @@ def fingerprint(rows: Examples, *settings: Any) -> str:
 def _continued_options(start: TextClassifier, given: dict[str, Any]) -> TrainingOptions:
     earlier = start.checkpoint.report.options or TrainingOptions()
     saved = {name: getattr(earlier, name) for name in _SETTLED}
+    saved["kernel_sizes"] = tuple(getattr(start.checkpoint.network, "kernel_sizes", ())) or saved["kernel_sizes"]
     saved["architecture"] = next(key for key, kind in ARCHITECTURES.items() if type(start.checkpoint.network) is kind)
     if changed := [name for name in given if name in _SETTLED and given[name] not in (None, saved.get(name))]:
         raise TextClfError(f"{flag(changed[0])} cannot change with --from: the saved model has settled it.")

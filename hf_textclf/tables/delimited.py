@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -15,9 +16,10 @@ from ..spec.read_options import ReadOptions
 from .contents import Contents, kind_of
 from .header import Header, locate_header
 from .names import is_called
-from .table import Row, Table, table_from_grid, without_trailing_blanks
-from .text_files import detect_encoding, read_lines
+from .table import Block, Row, Table, table_from_grid, without_trailing_blanks
+from .text_files import detect_encoding, opened, read_lines
 
+BLOCKS_FROM_BYTES = 1 << 20  # a smaller file is read sooner than Arrow is loaded
 _SAMPLE_LINES = 200
 _ONE_COLUMN = "\x1f"  # a separator that text does not hold
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
@@ -48,7 +50,28 @@ class _QuoteError(TextClfError):
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
-    return replace(table_from_grid(str(path), records_of(path, options), options), path=path)
+    (encoding, dialect), doubt = dialect_of(path, options), options.quotes is None
+    table = table_from_grid(str(path), lambda: _records(path, encoding, dialect, doubt=doubt), options)
+    columns = [Contents(column) for column in zip(*dialect.rows, strict=True)]
+
+    def is_sound(record: list[str]) -> bool:
+        with suppress(_QuoteError):
+            if doubt and len(columns) > 1:
+                _refuse_swallowed_rows(record, dialect.separator, columns, "")
+            return True
+        return False
+
+    def read_blocks() -> Generator[Block, None, bool]:
+        from .blocks import delimited_blocks
+
+        with opened(path, encoding) as file:
+            lines = (line.lstrip("\ufeff") for line in iter(file.readline, ""))
+            above = len(list(islice(dialect.reader(lines), table.header_number)))
+            return (yield from delimited_blocks(file, dialect.separator, dialect.quoted, len(columns), above, is_sound))
+
+    is_plain = list(table.places) == list(range(len(columns))) and not (dialect.spaced or table.name_rows)
+    is_large = path.stat().st_size >= BLOCKS_FROM_BYTES
+    return replace(table, path=path, read_blocks=read_blocks if is_plain and is_large and columns else None)
 
 
 def read_text(path: Path, options: ReadOptions) -> Table:

@@ -70,8 +70,7 @@ def open_table(source: Source, options: ReadOptions, default_split: str = "train
     if hasattr(source, "itertuples"):
         return arrow.read_data_frame(source)
     if getattr(source, "features", None) is not None:
-        batches = source.with_format("arrow").iter(batch_size=2048)
-        return arrow.read_arrow("the dataset", source.features.arrow_schema, batches)
+        return arrow.read_arrow("the dataset", source.features.arrow_schema, source.with_format("arrow").iter)
     raise TextClfError(f"Expected a path, a Hub dataset id, a Dataset or a DataFrame; got {type(source).__name__}.")
 
 

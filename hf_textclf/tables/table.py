@@ -1,12 +1,12 @@
 """A table that streams its rows, whatever it was read from."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..spec.errors import TextClfError
 from ..spec.read_options import ReadOptions
@@ -17,6 +17,16 @@ from .header import Header, locate_header
 
 Row = tuple[int, list[Any]]  # the number that a spreadsheet shows beside the row, and its cells
 SAMPLE_ROWS = 500
+
+
+class Block(NamedTuple):
+    """Many rows, by column."""
+
+    numbers: Any
+    columns: list[Any]  # Arrow arrays, or lists
+
+    def rows(self) -> list[list[Any]]:
+        return list(map(list, zip(*(c if isinstance(c, list) else c.to_pylist() for c in self.columns), strict=True)))
 
 
 @dataclass
@@ -31,6 +41,8 @@ class Table:
     header: Header | None = None  # where it had to be looked for
     sheet: str | None = None
     holds_word_indexes: bool = False
+    # The same rows, faster. If it returns False, it has stopped short, and only `rows` has the rest.
+    read_blocks: Callable[[], Generator[Block, None, bool]] | None = None
     # Where it lies, for editing in place.
     path: Path | None = None
     workbook_sheet: str | None = None
@@ -67,6 +79,17 @@ class Table:
     def batches(self, size: int = 1024) -> Iterator[tuple[list[int], list[list[Any]]]]:
         while batch := list(islice(self.rows, size)):
             yield [number for number, _ in batch], [cells for _, cells in batch]
+
+    def blocks_then_batches(self) -> Iterator[Block | tuple[list[int], list[list[Any]]]]:
+        if self.read_blocks:
+            blocks, done = self.read_blocks(), 0
+            try:
+                while True:
+                    yield (block := next(blocks))
+                    done = block.numbers[-1]
+            except StopIteration as stop:
+                self.rows = iter(()) if stop.value else dropwhile(lambda row: row[0] <= done, self.rows)
+        yield from self.batches()
 
     def describe(self, **roles: list[int]) -> str:
         """What was chosen, for the user to check."""

@@ -17,8 +17,9 @@ from ..spec.errors import TextClfError
 from ..support.files import StrPath, atomic_path
 from ..support.strings import json_encoder
 from .cells import Covered, Formatted, cell_text
+from .table import Block
 
-Batches = Iterable[list[list[Any]]]
+Batches = Iterable[list[list[Any]] | Block]
 
 _FORMULA_STARTS = frozenset("=+-@＝＋－＠ \u3000\t\r\n")
 # After + - or @, what makes a spreadsheet do something. "-500円", a phone number or a bullet point does not.
@@ -77,13 +78,24 @@ def _for_json(cell: Any) -> Any:
     return cell.isoformat() if isinstance(cell, datetime.datetime) else _written(cell)
 
 
+def _rows(batch: list[list[Any]] | Block) -> list[list[Any]]:
+    return batch.rows() if isinstance(batch, Block) else batch
+
+
 def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix: str, **_: Any) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         file.write("\ufeff")  # without it, Excel reads the file in the system's code page
         writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
         writer.writerow(inert(columns))
-        for rows in batches:
-            writer.writerows(zip(*map(inert, zip(*rows, strict=True)), strict=True))
+        for batch in batches:
+            if isinstance(batch, Block):
+                from .blocks import delimited_lines
+
+                if (lines := delimited_lines(batch, writer.dialect.delimiter, _FORMULA_STARTS, inert)) is not None:
+                    file.flush()
+                    file.buffer.write(lines)
+                    continue
+            writer.writerows(zip(*map(inert, zip(*_rows(batch), strict=True)), strict=True))
 
 
 def _write_json(path: Path, columns: list[str], batches: Batches, *, suffix: str, **_: Any) -> None:
@@ -93,7 +105,7 @@ def _write_json(path: Path, columns: list[str], batches: Batches, *, suffix: str
     opening, between, closing = ("[\n", ",\n", "\n]\n") if suffix == ".json" else ("", "\n", "\n")
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.write(opening)
-        for index, rows in enumerate(batches):
+        for index, rows in enumerate(map(_rows, batches)):
             lines = (encode(dict(zip(columns, row, strict=True))) for row in rows)
             file.write(between * bool(index) + between.join(lines))
         file.write(closing)
@@ -106,10 +118,11 @@ def _write_parquet(path: Path, columns: list[str], batches: Batches, *, types: l
     types += [None] * (len(columns) - len(types))
     schema = pa.schema([(name, kind or pa.string()) for name, kind in zip(columns, types, strict=True)])
     with pq.ParquetWriter(path, schema) as writer:
-        for rows in batches:
-            cells = zip(*rows, strict=True)
+        for batch in batches:
+            cells = batch.columns if isinstance(batch, Block) else zip(*batch, strict=True)
             arrays = [
-                list(column if kind else map(_written, column)) for column, kind in zip(cells, types, strict=False)
+                column if isinstance(column, pa.Array) else list(column if kind else map(_written, column))
+                for column, kind in zip(cells, types, strict=False)
             ]
             writer.write_batch(pa.record_batch(arrays or [[]] * len(columns), schema=schema))
 
@@ -131,7 +144,7 @@ def _write_workbook(path: Path, columns: list[str], batches: Batches, **_: Any) 
             sheet.set_column(0, len(columns) - 1, 20)
             sheet.set_row(0, None, book.add_format({"bold": True}))
             style = cache(lambda number_format: book.add_format({"num_format": number_format}))
-            for number, row in enumerate(chain([columns], chain.from_iterable(batches))):
+            for number, row in enumerate(chain([columns], chain.from_iterable(map(_rows, batches)))):
                 if number >= _XLSX_ROWS:
                     raise TextClfError(
                         f"A workbook holds {_XLSX_ROWS:,} rows at most. Write a .csv or .parquet instead."

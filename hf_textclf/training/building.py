@@ -15,10 +15,11 @@ from ..spec.limits import WHOLE_TEXT
 from ..spec.options import ARCHITECTURES, TrainingOptions
 from ..tables.examples import Examples
 from ..vocabulary.embedding_table import starting_table
+from ..vocabulary.scripts import is_japanese
 from ..vocabulary.vocabulary import Vocabulary, build_vocabulary, pretrained_vectors, spell
 
 _LEARNED_EMBEDDING_SIZE, _PRETRAINED_CHARACTER_SIZE = 128, 128
-_ONE_HOT_TOKENS = 2048
+_ONE_HOT_TOKENS, _MANY_ROWS = 2048, 2000
 
 
 def class_weights(examples: Examples, options: TrainingOptions) -> NDArray[np.float64]:
@@ -46,7 +47,7 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Netw
     tensors: dict[str, NDArray[Any]] = {}
     settings = {
         "class_weights": saved_class_weights(examples, options),
-        "kernel_sizes": list(options.kernel_sizes),
+        "kernel_sizes": _widths(options, examples, texts),
         "vocab_size": len(vocabulary.pieces),
         "max_length": length_limit(options, one_hot=options.one_hot),
         "embedding_size": 0 if options.one_hot else options.embedding_size or _LEARNED_EMBEDDING_SIZE,
@@ -73,6 +74,14 @@ def build_model(examples: Examples, options: TrainingOptions) -> tuple[Any, Netw
     with torch.no_grad():
         model.classifier.bias.add_(torch.from_numpy(examples.labels.starting_logits(examples.targets)))
     return model, network, vocabulary
+
+
+def _widths(options: TrainingOptions, examples: Examples, texts: list[str]) -> list[int]:
+    """A third width doubles what prediction reads for each token. With many rows in a spaced script it adds nothing."""
+    if options.kernel_sizes is not None:
+        return list(options.kernel_sizes)
+    is_usual = options.architecture == "cnn" and options.ngrams and options.tokens != "characters"
+    return [1, 2] if is_usual and len(examples) >= _MANY_ROWS and not is_japanese(texts) else [1, 2, 3]
 
 
 def length_limit(options: TrainingOptions, *, one_hot: bool) -> int:

@@ -29,7 +29,7 @@ class NgramModel:
 
     def margins(self, tokens: Tokens) -> NDArray[np.float32]:
         margins = np.tile(self.bias, (len(tokens.offsets) - 1, 1))
-        run(kernels.add_ngram_scores, *tokens, np.column_stack([self.weight, self.squared_norm]), self.buckets, margins)
+        run(kernels.add_ngram_scores, *tokens, kernels.Ngrams.of(self.weight, self.squared_norm, self.buckets), margins)
         return margins
 
 

@@ -12,6 +12,7 @@ from support import ODD_TEXTS, QUICK, pipeline_probabilities, python, random_che
 
 import hf_textclf
 from hf_textclf import TextClassifier, TextClfError, predict_file
+from hf_textclf.runtime.texts import as_column
 
 
 def test_answers_have_the_documented_shapes(router):
@@ -62,6 +63,54 @@ def test_runs_in_forked_workers_after_its_threads_have_started(router):
         lambda batch: {"label": router.predict(batch["text"])}, batched=True, num_proc=2
     )
     assert list(labelled["label"]) == expected
+
+
+@pytest.mark.parametrize("kind", ["single", "multi"])
+def test_a_few_texts_are_interpreted_to_the_same_answers(router, kind):
+    checkpoint = random_checkpoint(router.checkpoint.tokenizer_json, ngram_buckets=99, label_kind=kind, num_labels=11)
+    warm, cold = TextClassifier(checkpoint), TextClassifier(checkpoint, warm=False)
+    np.testing.assert_allclose(cold.predict_proba(ODD_TEXTS), warm.predict_proba(ODD_TEXTS), atol=1e-5)
+    assert "twin" not in vars(cold.tokenizer)
+    np.testing.assert_array_equal(cold.predict_proba(ODD_TEXTS * 50), warm.predict_proba(ODD_TEXTS * 50))
+
+
+def test_the_command_answers_a_text_without_the_compiler(router):
+    script = without("numba", "llvmlite") + "from hf_textclf.cli.main import main\n"
+    script += "for verb in ('predict', 'explain'): main([verb, sys.argv[1], '解約したいです'])"
+    predicted, explained, *_ = python("-c", script, router.folder).stdout.splitlines()
+    assert predicted.split()[0] == explained.split()[0] == "解約"
+
+
+def test_arrow_columns_give_what_lists_give(router):
+    texts = [*sample("ja").text, *ODD_TEXTS, "e\u0301", "a\0b", None] * 30
+    rows, expected = datasets.Dataset.from_dict({"text": texts}), router.predict_proba(texts)
+    columns = [
+        pa.array(texts),
+        pa.chunked_array([texts[:7], texts[7:]], pa.large_string()),
+        pd.Series(texts),
+        rows["text"],
+    ]
+    for column in columns:
+        assert not isinstance(as_column(column), list)
+        np.testing.assert_array_equal(router.predict_proba(column), expected)
+    np.testing.assert_array_equal(router.predict_proba(pa.array(texts)[5:6]), expected[5:6])
+    np.testing.assert_array_equal(router.encode(pa.array(texts)[5:]), router.encode(texts[5:]))
+    np.testing.assert_array_equal(router.predict_proba(rows.select([9, 2])["text"]), expected[[9, 2]])
+    assert router.predict(pa.array([], pa.string())) == []
+    with pytest.raises(TextClfError, match="Text 2 has 1,000,001"):
+        router.predict(pa.array(["a", "a" * 1_000_001]))
+
+
+def test_a_least_score(router, tagger):
+    texts = sample("ja").text[:50].tolist()
+    least = float(np.median(scores := router.predict_proba(texts).max(axis=1)))
+    assert router.predict(texts, min_score=least) == np.where(scores < least, "unsure", router.predict(texts)).tolist()
+    text = "I forgot my password, cancel my subscription"
+    first, second = tagger(text, top_k=2)
+    assert len(tagger.predict(text)[0]) > 1
+    assert tagger.predict(text, min_score=(first["score"] + second["score"]) / 2) == [[first["label"]]]
+    with pytest.raises(TextClfError, match="0 to 1"):
+        router.predict(texts, min_score=90)
 
 
 def test_serves_without_torch_and_with_nowhere_to_cache(router):

@@ -20,7 +20,8 @@ def assert_same_ids(definition, texts, limit=10_000):
     ours = TextTokenizer(definition)
     assert ours.twin is not None
     expected = [encoding.ids[:limit] for encoding in Tokenizer.from_str(definition).encode_batch_fast(texts)]
-    assert [ids.tolist() for ids in ours.encode(texts, limit).rows()] == expected
+    for _ in range(2):  # the second time, the words are remembered
+        assert [ids.tolist() for ids in ours.encode(texts, limit).rows()] == expected
 
 
 @pytest.fixture(scope="module", params=RULES, ids=str)
@@ -68,6 +69,13 @@ def test_width_and_form_do_not_matter_but_voicing_does(kind):
     )
     assert same == [same[0]] * 4
     assert other != same[0]
+
+
+def test_a_word_that_a_limit_cut_is_not_remembered_so(definition):
+    tokenizer, text = TextTokenizer(definition), "xqz 𠮷z ❤\ufe0f abcdefghijklmnop abcdefghijklmnopq"
+    whole = tokenizer.by_reference([text], 99).ids.tolist()
+    for limit in range(1, len(whole) + 2):
+        assert tokenizer.encode([text], limit).ids.tolist() == whole[:limit]
 
 
 def test_curly_quotes_and_wave_dashes_are_plain_ones():
