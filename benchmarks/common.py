@@ -55,7 +55,7 @@ def trained(corpus: Path, system: str, *, reuse: bool, briefly: bool = False, **
     return folder, json.loads(record.read_text())
 
 
-def median_seconds(jobs: dict[str, Callable[[], Any]], budget: float = 3.0) -> dict[str, float]:
+def median_seconds(jobs: dict[str, Callable[[], Any]], budget: float = 3.0, pause: float = 0.2) -> dict[str, float]:
     """Time the jobs in turns, so that a noisy moment hits all alike. Each gets about `budget` seconds."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(5):
@@ -64,9 +64,7 @@ def median_seconds(jobs: dict[str, Callable[[], Any]], budget: float = 3.0) -> d
                 continue
             if not times[name]:
                 job()  # warm up
-            time.sleep(
-                0.2
-            )  # the last job's BLAS or OpenMP threads spin for a while, and would take a core from this one
+            time.sleep(pause)  # the last job's threads may still be spinning, and would take a core from this one
             until = time.perf_counter() + budget / 5
             while (start := time.perf_counter()) < until:
                 job()

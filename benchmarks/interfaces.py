@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import pandas as pd
+import pyarrow as pa
 from common import median_seconds, print_table, read_split, run_python, trained
 from gradio_client import Client, handle_file
 from rivals import RIVALS
@@ -49,10 +50,11 @@ def networks(name: str, model: TextClassifier, texts: list[str], scratch: Path) 
 def processes(folder: Path, model2vec: Path, text: str, scratch: Path) -> Iterator[Row]:
     first_answer = "import sys; from {} import {} as M; M.from_pretrained(sys.argv[1]).predict(sys.argv[2:])"
     ours = ["-c", first_answer.format("hf_textclf", "TextClassifier"), folder, text]
+    command = ["-m", "hf_textclf", "predict", folder, text]
     for name, arguments in {
         "--help": ["-m", "hf_textclf", "--help"],
         "first answer: Python": ours,
-        "first answer: command": ["-m", "hf_textclf", "predict", folder, text],
+        "first answer: command": command,
         "first answer: model2vec": [
             "-c",
             first_answer.format("model2vec.inference", "StaticModelPipeline"),
@@ -61,36 +63,28 @@ def processes(folder: Path, model2vec: Path, text: str, scratch: Path) -> Iterat
         ],
     }.items():
         yield name, "{:.2f} s, {:.0f} MB".format(*min(run_python(*arguments) for _ in range(2)))
-    yield "first answer ever, which compiles", f"{run_python(*ours, NUMBA_CACHE_DIR=str(scratch / 'cache'))[0]:.1f} s"
+    for name, arguments in {"command": command, "Python, which compiles": ours}.items():
+        yield f"first answer ever: {name}", f"{run_python(*arguments, NUMBA_CACHE_DIR=str(scratch / 'cache'))[0]:.1f} s"
 
 
 def measure(corpus: Path, scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
     texts = read_split(corpus, "test")[0]
     folder = trained(corpus, "cnn-0", reuse=True)[0]
     model, few = TextClassifier.from_pretrained(folder), texts[: 4000 // len(texts[0]) + 10]
-    rivals = {name: trained(corpus, name, reuse=True)[0] for name in ("fastText", "model2vec")}
+    rivals = {name: trained(corpus, name, reuse=True, briefly=True)[0] for name in ("fastText", "model2vec")}
     fasttext, model2vec = (RIVALS[name][1](path) for name, path in rivals.items())
     with quiet():
         stock = pipeline("text-classification", str(folder), trust_remote_code=True)
 
     many = list(itertools.islice(itertools.cycle(texts), options.many))
-    pd.DataFrame({"id": range(len(many)), "text": many}).to_csv(table := scratch / "many.csv", index=False)
     jobs = {
         "predict": lambda: model.predict(many),
         "call": lambda: model(many),
-        "tokenizer alone, one thread": lambda: [
-            model.tokenizer.encode(many[at : at + 512], model.max_length) for at in range(0, len(many), 512)
-        ],
-        "model2vec": lambda: [model2vec(many[at : at + 8192]) for at in range(0, len(many), 8192)],
-        "file to file": lambda: hf_textclf.predict_file(model, table, scratch / "out.csv"),
+        "predict, from an Arrow column": partial(model.predict, pa.array(many)),
     }
     yield from rates(many, {f"{len(many):,} texts: {name}": job for name, job in jobs.items()})
-    seconds, megabytes = run_python(
-        "-m", "hf_textclf", "predict", folder, "--input", table, "--output", scratch / "out.csv"
-    )
-    yield f"{len(many):,} texts: command, start included", f"{len(many) / seconds:,.0f} texts/s, {megabytes:.0f} MB"
     yield from rates(few, {"pipeline, batches of 32": lambda: stock(few, batch_size=32)})
-    jobs = {"predict": lambda text: model.predict([text]), "fastText": lambda text: fasttext([text])}
+    jobs = {"predict": lambda text: model.predict([text]), "call": model, "fastText": lambda text: fasttext([text])}
     yield from one_at_a_time(
         few, jobs | {"model2vec": lambda text: model2vec([text]), "pipeline": stock, "explain": model.explain}
     )
@@ -98,7 +92,7 @@ def measure(corpus: Path, scratch: Path, options: argparse.Namespace) -> Iterato
     page = hf_textclf.launch_demo(model, block=False)
     client = Client(page.local_url, verbose=False)
     yield from one_at_a_time(few[:5], {"demo API": partial(client.predict, api_name="/predict")})
-    pd.DataFrame({"text": texts}).to_csv(table, index=False)
+    pd.DataFrame({"text": texts}).to_csv(table := scratch / "texts.csv", index=False)
     yield from rates(
         texts, {"demo, the test file": lambda: client.predict(handle_file(table), api_name="/label_sheet")}
     )
@@ -107,12 +101,8 @@ def measure(corpus: Path, scratch: Path, options: argparse.Namespace) -> Iterato
     yield from processes(folder, rivals["model2vec"], texts[0], scratch)
     yield from networks("CNN", model, texts, scratch)
     if not options.cnn_only:
-        for name, extra in (
-            ("LSTM", {}),
-            ("LSTM with characters", {"with_characters": True, "epochs": 1, "refit": False}),
-        ):
-            path = trained(corpus, name, reuse=True, architecture="lstm", **extra)[0]
-            yield from networks(name, TextClassifier.from_pretrained(path), texts, scratch)
+        path = trained(corpus, "LSTM", reuse=True, architecture="lstm")[0]
+        yield from networks("LSTM", TextClassifier.from_pretrained(path), texts, scratch)
 
 
 if __name__ == "__main__":

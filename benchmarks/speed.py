@@ -43,7 +43,7 @@ def measure(corpus: Path, rivals: list[str], seconds: float) -> list[str]:
         batches = [list(itertools.islice(stream, size)) for _ in range(count)]
         # The largest batches are left to those that could win them.
         jobs = {name: partial(predict_all, systems[name], batches) for name in (*fastest, "ours")}
-        took = median_seconds(jobs, seconds)
+        took = median_seconds(jobs, seconds, pause=0.02)
         ours, best = took.pop("ours"), min(took.values())
         cells.append(f"{best / ours:.1f}")
         if size == 1:

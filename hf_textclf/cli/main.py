@@ -1,5 +1,7 @@
 """The entry point: choose the verb, and turn failures into one message and an exit code."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -18,6 +20,9 @@ from .parser import parse
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    if argv is None:  # the process is ours. Looking for garbage among the libraries' objects would cost it 0.2 s
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     with ExitStack() as stack:
         stack.callback(signal.signal, signal.SIGTERM, previous)

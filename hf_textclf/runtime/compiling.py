@@ -14,7 +14,11 @@ from ..spec.language import holding
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "forceinline": True,
+}
 _unregistered: list[Any] = []
 _registering = threading.Lock()
 _interprets = ContextVar("interprets", default=False)

@@ -69,8 +69,7 @@ class _FoldedCnn:
         network = checkpoint.network
         assert isinstance(network, Cnn)
         widths, filters = network.kernel_sizes, network.num_filters
-        order = _commonest_first(checkpoint, stream)
-        vectors = _vectors(checkpoint, stream, order)
+        vectors = _vectors(checkpoint, stream)
         table = _aligned_table(network.streams[stream][0], sum(widths), filters + -filters % kernels.FILTER_LANES)
         affine = np.empty((2, len(widths), filters), dtype=np.float32)
         for branch, (width, end) in enumerate(zip(widths, np.cumsum(widths), strict=True)):
@@ -79,9 +78,7 @@ class _FoldedCnn:
                 vectors, checkpoint.weights(f"{layer}.weight").transpose(1, 2, 0), table[:, taps, :filters]
             )
             affine[1, branch] = checkpoint.weights(f"{layer}.bias")
-        self.convolutions = kernels.Convolutions(
-            table.reshape(len(table), -1), np.argsort(order).astype(np.uint32), np.array(widths), affine.reshape(2, -1)
-        )
+        self.convolutions = kernels.Convolutions(table.reshape(len(table), -1), np.array(widths), affine.reshape(2, -1))
 
     def __call__(self, tokens: Tokens) -> Floats:
         return run(kernels.max_convolutions, *tokens, self.convolutions)
@@ -117,17 +114,9 @@ def _aligned_table(*shape: int) -> NDArray[np.int16]:
     return room[start : start + math.prod(shape)].reshape(shape)
 
 
-def _commonest_first(checkpoint: Checkpoint, stream: str) -> NDArray[np.int64]:
-    """Token ids, from 0."""
-    vocabulary, embedding_size = checkpoint.network.streams[stream]
-    if stream != "tokens" or not (embedding_size and checkpoint.network.token_evidence):
-        return np.arange(vocabulary)
-    return np.append(0, 1 + np.argsort(-checkpoint.tensors["evidence.row_share"][1:], kind="stable"))
-
-
-def _vectors(checkpoint: Checkpoint, stream: str, order: Any = slice(None)) -> Floats | None:
-    stored = checkpoint.tensors.get(f"{stream}.embedding.weight")
-    return None if stored is None else stored[order].astype(np.float32)
+def _vectors(checkpoint: Checkpoint, stream: str) -> Floats | None:
+    name = f"{stream}.embedding.weight"
+    return checkpoint.weights(name) if name in checkpoint.tensors else None
 
 
 def _fold(vectors: Floats | None, weight: Floats, table: NDArray[np.int16]) -> Floats:

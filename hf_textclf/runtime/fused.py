@@ -7,6 +7,7 @@ import numpy as np
 from .compiling import kernel
 from .deciding import Rules, decide
 from .kernels import Convolutions, Head, add_gram_scores, distinct_grams, linear, max_convolutions
+from .lanes import prefetch
 from .unigram import Pieces, encode, text_bounds
 
 SKIPPED = -100  # in place of a decision: the text is one for `tokenizers`
@@ -32,6 +33,11 @@ def answer_texts(pinned: Any, data: Any, starts: Any, limit: int, probabilities:
             last += 1
         ids, offsets, skipped = encode(model.pieces, data, bounds[first : last + 1], limit)
         head, scores = model.head, probabilities[first:last]
+        if len(best) == 1:  # nothing else will hide the wait for its rows
+            width = model.convolutions.table.shape[1]
+            for token in ids[:64]:
+                for column in range(0, width, 32):
+                    prefetch(model.convolutions.table, token * width + column)
         # The grams come first, so that their rows have arrived by the time they are needed.
         grams, ends = distinct_grams(ids, offsets, head.ngrams)
         for at in range(0, last - first, _FEATURE_ROWS):

@@ -13,13 +13,11 @@ from .compiling import kernel
 from .lanes import add, count_bits, larger, load, prefetch, store
 
 FILTER_LANES, _GRAM_LANES = 128, 8
-_NEAR_ROWS = 800  # the commonest, which stay in the cache
 kernel(pair_bucket)
 
 
 class Convolutions(NamedTuple):
     table: Any  # (vocabulary, taps * padded filters) int16: what each token adds to each tap of each branch
-    rows: Any  # of the table, by token. Those in common use lie together, which keeps more of them in the cache
     widths: Any
     affine: Any  # (2, branches * filters): the table's scale, and the bias
 
@@ -52,7 +50,7 @@ class Head(NamedTuple):
 @kernel
 def max_convolutions(ids: Any, offsets: Any, convolutions: Any) -> Any:
     """Max-pooled wide convolutions with ReLU: (texts, branches * filters)."""
-    table, rows, widths, affine = convolutions
+    table, widths, affine = convolutions
     filters, margin = affine.shape[1] // len(widths), 0
     padded = -(-filters // FILTER_LANES) * FILTER_LANES
     for width in widths:
@@ -60,28 +58,17 @@ def max_convolutions(ids: Any, offsets: Any, convolutions: Any) -> Any:
     features = np.empty((len(offsets) - 1, affine.shape[1]), dtype=np.float32)
     pooled = np.empty(padded, dtype=np.int16)
     line = np.empty(len(ids) + 2 * margin, dtype=np.int64)  # where one text's rows start, with row 0 on both sides
-    ahead = np.empty(len(line), dtype=np.int64)  # the same for the rare tokens that follow it, which are sent for early
     for text in range(len(features)):
         start, length, column = offsets[text], offsets[text + 1] - offsets[text], 0
         for at in range(margin):
             line[at] = line[margin + length + at] = 0
         for at in range(length):
-            line[np.uint64(margin + at)] = np.int64(rows[np.uint32(ids[np.uint64(start + at)])]) * table.shape[1]
-        has_next = 0 < length and start + length < len(ids)
-        for at in range(length + margin if has_next else 0):
-            row = np.int64(rows[np.uint32(ids[np.uint64(min(start + length + at, len(ids) - 1))])])
-            ahead[at] = row * table.shape[1] if row >= _NEAR_ROWS else 0
+            line[np.uint64(margin + at)] = np.int64(ids[np.uint64(start + at)]) * table.shape[1]
         for branch in range(len(widths)):
             width = widths[branch]
             for block in range(0, padded, FILTER_LANES):
                 best = _window(table, line, margin - width + 1, width, column + block, padded)
                 for at in range(margin - width + 2, margin + length):
-                    for tap in range(width if has_next else 0):
-                        for part in range(0, FILTER_LANES, 32):
-                            prefetch(
-                                table,
-                                ahead[np.uint64(at - (margin - width + 2))] + column + block + tap * padded + part,
-                            )
                     best = larger(best, _window(table, line, at, width, column + block, padded))
                 store(pooled, block, best)
             column += width * padded

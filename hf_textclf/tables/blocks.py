@@ -15,7 +15,7 @@ from ..spec.limits import MAX_ROW_CHARACTERS, MAX_TEXT_CHARACTERS
 from .cells import is_blank
 from .table import Block
 
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_CHARACTERS = 1 << 21
 _SPACE_STARTS = {character.encode()[0] for character in map(chr, range(0x3001)) if character.isspace()}
 _MAYBE_BLANK = r"^[\s\pZ\pC]*$"
 
@@ -32,24 +32,29 @@ def delimited_blocks(
     )
     names = [str(column) for column in range(width)]
     convert = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
-    for data in _ahead(_whole_records(file, separator, quoted)):
+
+    def parsed(data: bytes | None) -> list[Any] | None:
         if data is None:
-            return False
+            return None
         read = pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=len(data) + 1)
         try:
             table = pyarrow.csv.read_csv(pa.BufferReader(data), read, parse, convert)
         except pa.ArrowInvalid:
-            return False
-        block = Block(
-            np.arange(number + 1, number + 1 + len(table)), [cells.combine_chunks() for cells in table.columns]
-        )
+            return None
+        block = Block(np.arange(len(table)), [cells.combine_chunks() for cells in table.columns])
         if quoted and b'"' in data:
             spanning = np.any([_holds(cells, b"\r\n") for cells in block.columns], axis=0)
             if spanning.any() and not all(map(is_sound, _only(block, spanning).rows())):
-                return False
+                return None
+        return block.columns
+
+    for columns in _ahead(map(parsed, _whole_records(file, separator, quoted))):
+        if columns is None:
+            return False
+        block = Block(np.arange(number + 1, number + 1 + len(columns[0])), columns)
         if (blank := _blank_rows(block)).any() and width == 1:  # whether they count depends on what follows
             return False
-        number += len(table)
+        number += len(blank)
         if not blank.all():
             yield _only(block, ~blank) if blank.any() else block
     return True

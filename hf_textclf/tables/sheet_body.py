@@ -7,8 +7,8 @@ their content byte for byte.
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
+from html import escape
 from typing import Any
-from xml.sax.saxutils import escape
 
 from ..support.strings import well_formed
 from .cells import cell_text

@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Sequence
-from xml.sax.saxutils import quoteattr
+from html import escape
 
 from .sheet_xml import column_letters, column_number, related_parts, sheet_part
 
@@ -22,7 +22,7 @@ def widened_parts(archive: zipfile.ZipFile, sheet: str, header: int, added: dict
     parts = {part: re.sub(_RANGE % b"dimension|autoFilter|sortState", widened, archive.read(part))}
     # Excel keeps the filter's range in a hidden name too.
     if (found := re.search(_RANGE % b"autoFilter", parts[part])) is not None:
-        name = re.escape(quoteattr(sheet.replace("'", "''"))[1:-1].encode()).replace(b"'", b"(?:'|&#39;)")
+        name = re.escape(escape(sheet.replace("'", "''"), quote=False).encode()).replace(b"'", b"(?:'|&#39;)")
         pattern = rb"(_FilterDatabase[^>]*>(?:\'|&#39;)?" + name + rb"(?:\'|&#39;)?!\$[A-Z]+\$(\d+):\$)([A-Z]+)"
         parts["xl/workbook.xml"] = re.sub(pattern, widened, archive.read("xl/workbook.xml"))
     for name_of_part in related_parts(archive, part).values():
@@ -42,7 +42,7 @@ def _with_columns(table: bytes, names: Sequence[str]) -> bytes:
     def with_more(end: re.Match[bytes]) -> bytes:
         prefix = end[1].decode()
         more = (
-            f'<{prefix}tableColumn id="{id_}" name={quoteattr(name)}/>' for id_, name in enumerate(names, max(ids) + 1)
+            f'<{prefix}tableColumn id="{id_}" name="{escape(name)}"/>' for id_, name in enumerate(names, max(ids) + 1)
         )
         return "".join(more).encode() + end[0]
 

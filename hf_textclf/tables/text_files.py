@@ -1,6 +1,7 @@
 """From a file's bytes, gzipped or not, to its lines."""
 
 import gzip
+import io
 import re
 import zlib
 from collections.abc import Iterator
@@ -45,8 +46,9 @@ def detect_encoding(path: Path) -> str:
         has_nulls = sample.count(0) > sample.count(b"\n") / 2  # as UTF-16 has, in every line
         if not has_nulls:  # ASCII lines fit every candidate, and would blur the verdict
             file.seek(0)
-            lines = iter(lambda: file.readline(4 * MAX_ROW_CHARACTERS), b"")
-            sample = b"".join(islice((line for line in lines if not line.isascii() or b"\x1b$" in line), 200))
+            blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(4 * MAX_ROW_CHARACTERS), b"")
+            lines = (line for block in filter(_tells, blocks) for line in io.BytesIO(block))
+            sample = b"".join(islice(filter(_tells, lines), 200))
     if not sample:
         return "utf_8"
     from charset_normalizer import from_bytes
@@ -67,6 +69,10 @@ def detect_encoding(path: Path) -> str:
         return likely[0].encoding
     candidates = f" It may be {listed([match.encoding for match in close or legacy])}." if legacy else ""
     raise TextClfError(f"Cannot tell how {path} is encoded.{candidates} Save it as UTF-8, or pass --encoding.")
+
+
+def _tells(content: bytes) -> bool:
+    return not content.isascii() or (b"\x1b" in content and b"\x1b$" in content)
 
 
 def _gives_itself_away(text: str) -> bool:

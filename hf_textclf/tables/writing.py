@@ -8,6 +8,7 @@ import re
 import tempfile
 import unicodedata
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -87,15 +88,26 @@ def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix
         file.write("\ufeff")  # without it, Excel reads the file in the system's code page
         writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
         writer.writerow(inert(columns))
-        for batch in batches:
+
+        def write(batch: list[list[Any]] | Block) -> None:
             if isinstance(batch, Block):
                 from .blocks import delimited_lines
 
                 if (lines := delimited_lines(batch, writer.dialect.delimiter, _FORMULA_STARTS, inert)) is not None:
                     file.flush()
                     file.buffer.write(lines)
-                    continue
+                    return
             writer.writerows(zip(*map(inert, zip(*_rows(batch), strict=True)), strict=True))
+
+        with ThreadPoolExecutor(1, "hf-textclf") as pool:  # a block is written while the next is being made
+            writing = pool.submit(int)
+            for batch in batches:
+                writing.result()
+                if isinstance(batch, Block):
+                    writing = pool.submit(write, batch)
+                else:
+                    write(batch)
+            writing.result()
 
 
 def _write_json(path: Path, columns: list[str], batches: Batches, *, suffix: str, **_: Any) -> None:
