@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .compiling import kernel
 from .deciding import Rules, decide
 from .kernels import Convolutions, Head, add_gram_scores, distinct_grams, linear, max_convolutions

@@ -22,6 +22,7 @@ _TABLE_SIZE = 0x20000
 _LONGEST_EXPANSION = 8
 _MOST_PER_BYTE = _LONGEST_EXPANSION // 2
 _WORD_BITS, _WORD_BYTES, _WORD_IDS = 17, 16, 4  # of the memory of words: its size, and the longest word that it takes
+_SIEVE_BITS = 20
 _UNKNOWN_PENALTY = round(10 / SCORE_STEP)  # below the lowest piece, as in `tokenizers`
 _UNCHANGED = ((0x3400, 0x4DB6), (0x4E00, 0x9FA6), (0xAC00, 0xD7A4))  # ideographs and Hangul syllables
 _TABULATED = (
@@ -41,6 +42,9 @@ def code_points(text: str) -> NDArray[np.uint32]:
 class Pieces(NamedTuple):
     characters: NDArray[np.int32]
     trie: NDArray[np.uint64]
+    sieve: NDArray[
+        np.uint8
+    ]  # a bit for the top of each hash in it. Most look-ups that would fail end here, in the cache
     # Words that have been cut before, (slots, 2): their ids, and that XOR the word's hash. Threads share it without a
     # lock, because a half-written slot matches no hash.
     words: NDArray[np.uint64]
@@ -54,9 +58,19 @@ class Pieces(NamedTuple):
         scores = np.rint(np.array([score for _, score in vocabulary]) / SCORE_STEP).astype(np.int64)
         ends = np.cumsum([len(piece) for piece in pieces])
         trie = run(_build_trie, code_points("".join(pieces)), ends, scores, 1 << int(ends[-1]).bit_length())
-        words, unknown_score = np.zeros((1 << _WORD_BITS, 2), np.uint64), int(scores.min()) - _UNKNOWN_PENALTY
+        words, unknown_score = np.full((1 << _WORD_BITS, 2), 0, np.uint64), int(scores.min()) - _UNKNOWN_PENALTY
         top_score = int(scores[UNKNOWN_ID + 1 :].max())
-        return cls(_character_table(rules), trie, words, secrets.randbits(63), unknown_score, top_score)
+        sieve = np.zeros(1 << _SIEVE_BITS, bool)
+        sieve[trie[:, 0] >> np.uint64(64 - _SIEVE_BITS)] = True
+        return cls(
+            _character_table(rules),
+            trie,
+            np.packbits(sieve, bitorder="little"),
+            words,
+            secrets.randbits(63),
+            unknown_score,
+            top_score,
+        )
 
 
 def has_twin(model: dict[str, Any]) -> bool:
@@ -150,14 +164,16 @@ def encode_packed(pieces: Any, data: Any, starts: Any, limit: int) -> Any:
 @kernel
 def encode(pieces: Any, data: Any, bounds: Any, limit: int) -> Any:
     """Flat ids, the offsets of each text in them, and the indexes of the texts left empty for `tokenizers`."""
-    characters, trie, words, seed, unknown_score, top_score = pieces
+    characters, trie, sieve, words, seed, unknown_score, top_score = pieces
     longest, room = 0, _WORD_IDS
     for row in range(len(bounds) - 1):
         longest = max(longest, bounds[row + 1] - bounds[row])
         room += min(limit, _MOST_PER_BYTE * (bounds[row + 1] - bounds[row]) + 1)
     line, spaces = np.empty(longest + _WORD_BYTES, dtype=np.uint8), np.empty(longest + 1, dtype=np.int32)
     text = np.empty(_MOST_PER_BYTE * longest + 2, dtype=np.int32)
-    paths = np.empty((len(text), 3), dtype=np.int64)  # best score, start and piece of a path that ends here
+    paths = np.empty(
+        (len(text), 2), dtype=np.int64
+    )  # of the best path to here: its score; its last piece's start and id
     ids, offsets = np.empty(room, dtype=np.int32), np.empty(len(bounds), dtype=np.int64)
     skipped = np.empty(len(bounds), dtype=np.int64)
     count = skips = offsets[0] = 0
@@ -183,7 +199,7 @@ def encode(pieces: Any, data: Any, bounds: Any, limit: int) -> Any:
                 if size < 0:
                     skipped[skips], skips, count = row, skips + 1, offsets[row]
                     break
-                before, count = count, _cut(text, size, trie, unknown_score, top_score, paths, ids, count, full)
+                before, count = count, _cut(text, size, trie, sieve, unknown_score, top_score, paths, ids, count, full)
                 if count < full and count - before <= _WORD_IDS and end - start <= _WORD_BYTES:
                     _remember(words, slot, key, ids, before, count)
             if count >= full:
@@ -251,7 +267,16 @@ def _normalize(line: Any, at: int, end: int, table: Any, out: Any) -> int:
 
 @kernel
 def _cut(
-    text: Any, size: int, trie: Any, unknown_score: int, top_score: int, paths: Any, ids: Any, count: int, full: int
+    text: Any,
+    size: int,
+    trie: Any,
+    sieve: Any,
+    unknown_score: int,
+    top_score: int,
+    paths: Any,
+    ids: Any,
+    count: int,
+    full: int,
 ) -> int:
     """Write the ids of normalised words from `count`, and no further than `full`. Gives where they end."""
     longer_paths = max(3 * top_score, unknown_score + top_score)  # the most that any other kind of path can score
@@ -269,7 +294,7 @@ def _cut(
         elif not piece and count + 2 <= full and _two_pieces(text, start, end, trie, longer_paths, ids, count):
             count += 2
         else:
-            count += _best_pieces(text[start:end], trie, unknown_score, top_score, paths, ids[count:full])
+            count += _best_pieces(text[start:end], trie, sieve, unknown_score, top_score, paths, ids[count:full])
         start = end
     return count
 
@@ -295,33 +320,39 @@ def _two_pieces(text: Any, start: int, end: int, trie: Any, to_beat: int, out: A
 
 
 @kernel
-def _best_pieces(word: Any, trie: Any, unknown_score: int, top_score: int, paths: Any, out: Any) -> int:
+def _offer(paths: Any, start: int, end: Any, piece: int, score: int) -> None:
+    """Without a branch, which could not be guessed."""
+    is_better = (paths[end, 0] - score) >> 63  # all ones, or 0
+    paths[end, 0] ^= (paths[end, 0] ^ score) & is_better
+    paths[end, 1] ^= (paths[end, 1] ^ (start << 32 | piece)) & is_better
+
+
+@kernel
+def _best_pieces(word: Any, trie: Any, sieve: Any, unknown_score: int, top_score: int, paths: Any, out: Any) -> int:
     """Viterbi over one word. Writes as many ids as fit in `out`, and gives their number."""
     size = len(word)
     for end in range(size + 1):
-        paths[end, 0] = -(1 << 62) if end else 0
+        paths[end, 0] = -(1 << 60) if end else 0
     for start in range(size):
         prefix, so_far = np.uint64(0), paths[start, 0]
         if so_far + top_score <= paths[size, 0]:  # nothing from here can beat the best way to the end
             continue
+        _offer(paths, start, np.uint64(start + 1), UNKNOWN_ID, so_far + unknown_score)  # any piece beats it
         for end in range(np.uint64(start + 1), np.uint64(size + 1)):
             prefix = _extended(prefix, word[end - np.uint64(1)])
-            slot = _slot(trie, prefix)
-            piece, score = _piece_and_score(trie[slot, 1])
-            if not piece and end == start + 1:
-                piece, score = UNKNOWN_ID, unknown_score
-            if piece and so_far + score > paths[end, 0]:
-                paths[end, 0], paths[end, 1], paths[end, 2] = so_far + score, start, piece
-            if not trie[slot, 0]:
+            bit = prefix >> np.uint64(64 - _SIEVE_BITS)
+            if not (sieve[bit >> np.uint64(3)] >> (bit & np.uint64(7))) & 1:
                 break
+            piece, score = _piece_and_score(trie[_slot(trie, prefix), 1])
+            _offer(paths, start, end, piece, so_far + score - (np.int64(piece == 0) << 62))
     # Walk back, stacking the ids in the score column. A run of unknown characters is one token.
     top, end = size + 1, size
     while end:
-        piece = paths[end, 2]
+        piece = paths[end, 1] & 0xFFFFFFFF
         if piece != UNKNOWN_ID or top > size or paths[top, 0] != UNKNOWN_ID:
             top -= 1
             paths[top, 0] = piece
-        end = paths[end, 1]
+        end = paths[end, 1] >> 32
     count = min(size + 1 - top, len(out))
     for index in range(count):
         out[index] = paths[top + index, 0]

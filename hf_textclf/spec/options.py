@@ -44,7 +44,7 @@ class TrainingOptions:
     min_rows: int = option(MIN_ROWS, "input", "rows that a word must occur in to be saved", within=(1, math.inf))
     max_length: int | None = option(None, "input", "tokens read of a text (default: all)", within=(1, 65_536))
 
-    kernel_sizes: tuple[int, ...] | None = option(None, "network", "widths, or none (default: 1,2 or 1,2,3, by the data)")
+    kernel_sizes: tuple[int, ...] | None = option(None, "network", "widths, or none (default: 1,2 or 1,2,3, by data)")
     num_filters: int = option(128, "network", "filters of each width", within=(1, 4096))
     conv_layers: int = option(1, "network", "stacked convolutions", within=(1, 8))
     lstm_size: int = option(128, "network", "units in each direction", within=(1, 4096))
