@@ -15,7 +15,6 @@ from typing import Any
 from rivals import CACHE, RIVALS, distilled_table
 
 import hf_textclf
-from hf_textclf.spec.labels import TAG_JOINER
 from hf_textclf.tables.examples import load_examples
 from hf_textclf.vocabulary.scripts import is_japanese
 
@@ -30,7 +29,7 @@ def read_split(corpus: Path, split: str) -> tuple[list[str], list[str]]:
 def trained(corpus: Path, system: str, *, reuse: bool, briefly: bool = False, **options: Any) -> tuple[Path, float]:
     """A rival's model, or else ours with `options`: its folder, and the seconds that training took.
 
-    `briefly` is for timing alone: a rival that has no model yet learns from a sample, and from one tag a text.
+    `briefly` is for timing alone: a rival that has no model yet learns from a sample.
     """
     folder = CACHE / "models" / corpus.resolve().name / system.replace(" ", "")
     if briefly and system in RIVALS and not folder.with_suffix(".seconds").exists():
@@ -42,7 +41,7 @@ def trained(corpus: Path, system: str, *, reuse: bool, briefly: bool = False, **
         texts, labels = read_split(corpus, "train")
         if briefly:
             step = 1 + max(len(texts) // 12_000, sum(map(len, texts)) // 1_500_000)
-            texts, labels = texts[::step], [label.partition(TAG_JOINER)[0] for label in labels[::step]]
+            texts, labels = texts[::step], labels[::step]
         japanese = is_japanese(texts)
         if system == "model2vec":
             distilled_table(japanese)

@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from hf_textclf.spec.labels import TAG_JOINER
+
 Predict = Callable[[list[str]], Any]
 CACHE = Path.home() / ".cache" / "hf-textclf-benchmarks"
 
@@ -56,6 +58,7 @@ def _fasttext_predictor(model: Any, japanese: bool, names: list[str]) -> Predict
 def train_fasttext(texts: list[str], labels: list[str], japanese: bool, folder: Path) -> None:
     import fasttext
 
+    labels = [label.partition(TAG_JOINER)[0] for label in labels]  # of tags it learns one, which can only be faster
     names = sorted(set(labels))
 
     def fit_model(setting: tuple[int, int, int], texts: list[str], labels: list[str]) -> Any:
@@ -103,7 +106,10 @@ def train_model2vec(texts: list[str], labels: list[str], japanese: bool, folder:
     from model2vec.train import StaticModelForClassification
 
     model = StaticModelForClassification.from_static_model(model=StaticModel.from_pretrained(distilled_table(japanese)))
-    model.fit(texts, labels).to_pipeline().save_pretrained(str(folder))
+    are_tags = any(TAG_JOINER in label for label in labels)
+    model.fit(
+        texts, [label.split(TAG_JOINER) for label in labels] if are_tags else labels
+    ).to_pipeline().save_pretrained(str(folder))
 
 
 def load_model2vec(folder: Path) -> Predict:

@@ -5,8 +5,10 @@ those of the training and test files. It reuses the models of beside_rivals.py.
 """
 
 import argparse
+import gc
 import itertools
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -30,6 +32,16 @@ def predict_all(predict: Callable[[list[str]], Any], batches: list[list[str]]) -
         predict(batch)
 
 
+def first_pass(folder: Path, batches: list[list[str]]) -> float:
+    """Its seconds, for a model that is in no cache and has met none of these words."""
+    predict = TextClassifier.from_pretrained(folder).predict
+    gc.collect()
+    time.sleep(0.2)
+    start = time.perf_counter()
+    predict_all(predict, batches)
+    return time.perf_counter() - start
+
+
 def measure(corpus: Path, rivals: list[str], seconds: float) -> list[str]:
     texts = [*read_split(corpus, "test")[0], *read_split(corpus, "train")[0]]
     mean_length, folder = sum(map(len, texts)) / len(texts), trained(corpus, "cnn-0", reuse=True)[0]
@@ -43,17 +55,15 @@ def measure(corpus: Path, rivals: list[str], seconds: float) -> list[str]:
         batches = [list(itertools.islice(stream, size)) for _ in range(count)]
         # The largest batches are left to those that could win them.
         jobs = {name: partial(predict_all, systems[name], batches) for name in (*fastest, "ours")}
-        took = median_seconds(jobs, seconds, pause=0.02)
+        took = median_seconds(jobs, seconds, pause=0.2 if len(os.sched_getaffinity(0)) > 1 else 0)
         ours, best = took.pop("ours"), min(took.values())
         cells.append(f"{best / ours:.1f}")
         if size == 1:
             cells += [f"{took['fastText'] / ours:.1f}", f"{1e6 * ours / count:.1f}"]
         if size == 1000:
             fastest = [name for name in took if took[name] < 1.5 * best]
-            fresh = TextClassifier.from_pretrained(folder).predict  # it has met none of these words
-            start = time.perf_counter()
-            predict_all(fresh, batches)
-            cells += [f"{best / (time.perf_counter() - start):.1f}", f"{size * count / ours:,.0f}"]
+            first = statistics.median(first_pass(folder, batches) for _ in range(3))
+            cells += [f"{best / first:.1f}", f"{size * count / ours:,.0f}"]
     return [corpus.name, *cells]
 
 

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
 from ..spec.errors import TextClfError
 from ..spec.language import speaking, translated
@@ -26,13 +27,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     with ExitStack() as stack:
         stack.callback(signal.signal, signal.SIGTERM, previous)
-        return _run(sys.argv[1:] if argv is None else list(argv), stack)
+        return _run(sys.argv[1:] if argv is None else list(argv), stack, owns_process=argv is None)
 
 
-def _run(argv: list[str], stack: ExitStack) -> int:
+def _run(argv: list[str], stack: ExitStack, *, owns_process: bool) -> int:
     try:
         verb, arguments = parse(argv)
         stack.enter_context(speaking(arguments.pop("language", None)))  # until any failure has been told
+        only_scores = verb == "evaluate" or (verb == "fill" and "model" in arguments)
+        if owns_process and only_scores and "transformers" not in sys.modules:
+            _load_evaluate_lightly()
         code = getattr(verbs, verb)(**arguments) or 0
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has what it wanted, as with `| head`
@@ -45,6 +49,16 @@ def _run(argv: list[str], stack: ExitStack) -> int:
     except OSError as error:
         return _fail(f"{error}. Check the path, its permissions and the free space, then try again.", 2)
     return code
+
+
+def _load_evaluate_lightly() -> None:
+    """`evaluate` would spend seconds on loading transformers, for pipelines that nothing in this process runs."""
+    modules: Any = sys.modules
+    modules["transformers"] = None
+    try:
+        import evaluate  # noqa: F401
+    finally:
+        del modules["transformers"]
 
 
 def _fail(message: str, code: int, heading: str = "Error: ") -> int:

@@ -67,14 +67,16 @@ class Engine:
     def manner_for(self, texts: int, characters: float) -> AbstractContextManager[Any]:
         """Until it is warm, a little work is interpreted. Entering gives None then, and otherwise True."""
         if self._allowance >= 0:
-            if (work := characters + texts * (100 + 30 * self._labels)) <= self._allowance:
-                self._allowance -= int(work)
+            if (work := self._work(texts, characters)) <= self._allowance:
+                self._allowance -= work
                 return interpreting()
             self.warm_up()
         return nullcontext(True)
 
     def answer(self, texts: Column, limit: int, cuts: CutTexts | None) -> Arrays:
         """Probabilities, and likeliest label ids. Without `cuts`, it says itself what was cut."""
+        if self._allowance >= 0 and self._work(len(texts), self._characters(texts)) > self._allowance:
+            self.warm_up()
         if (pinned := self._pinned) is None:
             return self.over_tokens(self.score_tokens, texts, limit, cuts)
         count = len(texts)
@@ -114,14 +116,10 @@ class Engine:
                 tokens = self.tokenizer.by_reference(as_texts(texts[rows], rows.start), limit)
             return compute(tokens), _count_cut(tokens, limit)
 
-        characters = len(texts) * mean_size(texts) if len(texts) and self._allowance >= 0 else 0
-        with self.manner_for(len(texts), characters) as is_compiled:
-            if self._pinned is not None and compute == self.score_tokens:  # it has just become warm
-                return self.answer(texts, limit, cuts)
-            is_split = is_compiled and len(texts) > 1
-            parts, cut = zip(
-                *self._in_chunks(compute_rows, texts) if is_split else [compute_rows(slice(0, None))], strict=True
-            )
+        with self.manner_for(len(texts), self._characters(texts)) as is_compiled:
+            is_whole = not is_compiled or len(texts) < 2
+            found = [compute_rows(slice(0, None))] if is_whole else self._in_chunks(compute_rows, texts)
+        parts, cut = zip(*found, strict=True)
         _note_cuts(sum(cut), limit, cuts)
         return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
 
@@ -129,6 +127,13 @@ class Engine:
         scores = self.network.logits(tokens)
         run(decide, self.rules, *tokens, scores, best := np.empty(len(scores), np.int64))
         return scores, best
+
+    def _characters(self, texts: Column) -> float:
+        """Counted only while it matters."""
+        return len(texts) * mean_size(texts) if len(texts) and self._allowance >= 0 else 0
+
+    def _work(self, texts: int, characters: float) -> int:
+        return int(characters) + texts * (100 + 30 * self._labels)
 
     def _in_chunks(self, function: Callable[[slice], Result], texts: Column) -> list[Result]:
         work, per_thread = int(len(texts) * (mean_size(texts) + _WORK_PER_TEXT)), self.network.characters_per_thread

@@ -28,7 +28,12 @@ def explain_tokens(
     most = min(_MOST_PARTS, 4 + _MOST_TOKENS_READ // (len(ids) + 1))
     firsts = firsts[:: -(-len(firsts) // most) or 1]
     parts = list(zip(firsts, [*firsts[1:], len(ids)], strict=False))
-    whole, *without = log_odds(Tokens.from_rows([ids, *(ids[:first] + ids[end:] for first, end in parts)])).tolist()
+    if not parts:
+        return []
+    part_of = np.repeat(np.arange(len(parts)), [end - first for first, end in parts])
+    is_kept = part_of != np.arange(-1, len(parts))[:, None]  # (the whole text, then one for each part; tokens)
+    copies = np.broadcast_to(np.array(ids, np.int32), is_kept.shape)[is_kept]
+    whole, *without = log_odds(Tokens(copies, np.append(0, is_kept.sum(axis=1).cumsum()))).tolist()
     spans = []
     for (first, last), remaining in zip(parts, without, strict=True):
         start, end = places[first][0], max(end for _, end in places[first:last])

@@ -47,8 +47,8 @@ def detect_encoding(path: Path) -> str:
         if not has_nulls:  # ASCII lines fit every candidate, and would blur the verdict
             file.seek(0)
             blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(4 * MAX_ROW_CHARACTERS), b"")
-            lines = (line for block in filter(_tells, blocks) for line in io.BytesIO(block))
-            sample = b"".join(islice(filter(_tells, lines), 200))
+            lines = (line for block in blocks if _tells(block) for line in io.BytesIO(block))
+            sample = b"".join(islice((line for line in lines if _tells(line)), 200))
     if not sample:
         return "utf_8"
     from charset_normalizer import from_bytes

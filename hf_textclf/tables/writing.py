@@ -8,7 +8,7 @@ import re
 import tempfile
 import unicodedata
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -89,7 +89,7 @@ def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix
         writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
         writer.writerow(inert(columns))
 
-        def write(batch: list[list[Any]] | Block) -> None:
+        def write(batch: Any) -> None:
             if isinstance(batch, Block):
                 from .blocks import delimited_lines
 
@@ -100,7 +100,7 @@ def _write_delimited(path: Path, columns: list[str], batches: Batches, *, suffix
             writer.writerows(zip(*map(inert, zip(*_rows(batch), strict=True)), strict=True))
 
         with ThreadPoolExecutor(1, "hf-textclf") as pool:  # a block is written while the next is being made
-            writing = pool.submit(int)
+            writing: Future[None] = pool.submit(file.flush)
             for batch in batches:
                 writing.result()
                 if isinstance(batch, Block):

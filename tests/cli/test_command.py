@@ -4,8 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from support import QUICK_FLAGS, SAMPLES, python, without
+from support import QUICK_FLAGS, SAMPLES, python, random_checkpoint, without
 
+from hf_textclf import TextClassifier
 from hf_textclf.cli.parser import _parsers
 
 
@@ -23,6 +24,17 @@ def test_help_needs_no_heavy_import():
     for parser in _parsers()[1].values():
         assert all(action.help for action in parser._actions)
         parser.format_help()
+
+
+def test_scoring_loads_transformers_only_for_a_model_that_needs_it(router, tmp_path):
+    checkpoint = random_checkpoint(
+        router.checkpoint.tokenizer_json, "text-cnn-lstm", id2label=dict(enumerate(router.labels))
+    )
+    TextClassifier(checkpoint).save_pretrained(tmp_path)
+    script = "import sys; from hf_textclf.cli.main import main; print(main(), 'transformers' in sys.modules)"
+    for folder, loaded in ((router.folder, False), (tmp_path, True)):
+        done = python("-c", script, "evaluate", folder, SAMPLES / "support_ja.csv", "--keep-seen")
+        assert done.stdout.endswith(f"0 {loaded}\n")
 
 
 def test_predict_prints_a_line_for_each_text(router, tagger, command):

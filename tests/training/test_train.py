@@ -8,9 +8,11 @@ import torch
 from scipy.special import softmax
 from support import QUICK, ROOT, SAMPLES, python, sample
 
-from hf_textclf import TextClassifier, TextClfError, train
+from hf_textclf import TextClassifier, TextClfError, TrainingOptions, train
 from hf_textclf.spec.options import OPTIMIZERS, resolve_options
 from hf_textclf.spec.presets import PRESETS
+from hf_textclf.tables.examples import load_examples
+from hf_textclf.training.building import build_model
 
 
 def accuracy(model, rows):
@@ -230,3 +232,11 @@ def test_two_processes_train_one_model(tmp_path):
     assert done.stdout.split() == [f"2:{model.checkpoint.tensors['classifier.weight'].sum()}"] * 2
     assert done.stderr.count("Saved to") == 1
     assert model.report["scores"]["accuracy"] == pytest.approx(single.report["scores"]["accuracy"], abs=0.12)
+
+
+@pytest.mark.parametrize(("language", "widths"), [("en", [1, 2]), ("ja", [1, 2, 3])])
+def test_many_rows_of_a_spaced_script_get_two_widths(language, widths):
+    rows = sample(language)
+    examples, options = load_examples(rows.loc[rows.index.repeat(6)]), TrainingOptions(embeddings="none")
+    assert build_model(examples, options)[1].kernel_sizes == widths
+    assert build_model(examples.sample(1999), options)[1].kernel_sizes == [1, 2, 3]
