@@ -6,6 +6,7 @@ os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", G
 os.environ.update(LC_ALL="C.UTF-8")
 os.environ.pop("HF_TOKEN", None)
 
+import gc
 import logging
 
 import pytest
@@ -20,6 +21,12 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and each look for garbage among their objects takes a third of a second."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

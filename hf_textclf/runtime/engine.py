@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..spec.errors import TextClfError
-from ..spec.limits import MAX_TEXT_CHARACTERS
 from ..storage.checkpoint import Checkpoint
 from ..support.log import logger
 from .compiling import interpreting, run, unchecked
@@ -24,6 +23,7 @@ Result = TypeVar("Result")
 
 # Work is counted in characters, with some more for each text.
 _CHUNK_WORK, _WORK_PER_TEXT = 100_000, 32
+_FEW_TEXTS, _FEW_CHARACTERS = 128, 20_000
 _FLOAT, _INT = np.dtype(np.float32), np.dtype(np.int64)
 _INTERPRETED_WORK = 40_000  # takes about as long as loading the compiled kernels
 
@@ -81,9 +81,11 @@ class Engine:
             return self.over_tokens(self.score_tokens, texts, limit, cuts)
         count = len(texts)
         arrays = probabilities, best = np.empty((count, self._labels), _FLOAT), np.empty(count, _INT)
-        if count == 1 and type(text := texts[0]) is str and len(text) <= MAX_TEXT_CHARACTERS:
-            data = text.encode("utf-8", "surrogatepass")
-            if self._answer_texts(pinned.address, data, ONE_TEXT, limit, probabilities, best) == (0, 0):
+        if 0 < count <= _FEW_TEXTS and type(text := texts[0]) is str and count * len(text) <= _FEW_CHARACTERS:
+            data, starts = packed(texts, 0) if count > 1 else (text.encode("utf-8", "surrogatepass"), ONE_TEXT)
+            if len(data) <= 4 * _FEW_CHARACTERS and (  # for so little, planning would cost as much as the work
+                self._answer_texts(pinned.address, data, starts, limit, probabilities, best) == (0, 0)
+            ):
                 return arrays
         return self._answer_in_chunks(pinned, texts, limit, cuts, arrays)
 

@@ -81,7 +81,7 @@ def _count_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     address = _pointer(context, builder, signature, arguments, ir.IntType(8))
     kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
-    to_read, keep_close, is_data = map(_INDEX, (0, 2, 1))
+    to_read, keep_close, is_data = map(_INDEX, (0, 3, 1))
     builder.call(
         get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, to_read, keep_close, is_data]
     )

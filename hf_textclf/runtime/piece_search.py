@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .compiling import kernel
+from .lanes import prefetch
 from .normalizing import BREAK
 from .text_rules import UNKNOWN_ID
 
@@ -117,6 +118,12 @@ def _best_pieces(word: Any, trie: Any, sieve: Any, unknown_score: int, top_score
     for end in range(size + 1):
         paths[end, 0] = -(1 << 60) if end else 0
     for start in range(size):
+        if start + 7 <= size:  # a look-up takes longer than a step, so those of a later start are begun now
+            prefix = _extended(np.uint64(0), word[np.uint64(start + 4)])
+            for index in range(5, 7):
+                prefix = _extended(prefix, word[np.uint64(start + index)])
+                prefetch(sieve, prefix >> np.uint64(67 - SIEVE_BITS))
+                prefetch(trie, 2 * np.int64((prefix >> np.uint64(38)) & np.uint64(len(trie) - 1)))
         prefix, so_far = np.uint64(0), paths[start, 0]
         if so_far + top_score <= paths[size, 0]:  # nothing from here can beat the best way to the end
             continue

@@ -17,7 +17,7 @@ _SAMPLE = 16
 
 
 class Packed(NamedTuple):
-    """At least one text. Each may end in a NUL, which tokenizers of ours drop."""
+    """At least one text. Each may start with a NUL, which tokenizers of ours drop."""
 
     data: bytes
     starts: NDArray[np.int64]  # of the texts after the first
@@ -69,7 +69,7 @@ def packed(column: Column, first: int | None = None) -> Packed:
             data = "\0".join(column).encode("utf-8", "surrogatepass")
         except TypeError:
             return packed(as_texts(column, first or 0), first)
-        starts = (np.frombuffer(data, np.uint8) == 0).nonzero()[0].astype(np.int64) + 1
+        starts = (np.frombuffer(data, np.uint8) == 0).nonzero()[0]
         if len(starts) >= len(column):
             return packed([text.replace("\0", "\1") for text in column], first)
     else:

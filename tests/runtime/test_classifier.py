@@ -121,7 +121,7 @@ def test_serves_without_torch_and_with_nowhere_to_cache(router):
         "from hf_textclf import TextClassifier\n"
         "print(*TextClassifier.from_pretrained(sys.argv[1]).predict(['解約したいです']))"
     )
-    assert python("-c", script, router.folder).stdout == "解約\n"
+    assert python("-c", script, router.folder, env={"NUMBA_OPT": "0"}).stdout == "解約\n"
 
 
 def test_bad_texts_are_refused(router):
