@@ -22,7 +22,7 @@ Arrays = tuple[NDArray[Any], ...]
 Result = TypeVar("Result")
 
 # Work is counted in characters, with some more for each text.
-_CHUNK_WORK, _WORK_PER_TEXT = 100_000, 32
+_CHUNK_WORK, _WORK_PER_TEXT = 60_000, 32
 _FEW_TEXTS, _FEW_CHARACTERS = 128, 20_000
 _FLOAT, _INT = np.dtype(np.float32), np.dtype(np.int64)
 _INTERPRETED_WORK = 40_000  # takes about as long as loading the compiled kernels

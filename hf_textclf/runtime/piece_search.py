@@ -127,8 +127,10 @@ def _best_pieces(word: Any, trie: Any, sieve: Any, unknown_score: int, top_score
         prefix, so_far = np.uint64(0), paths[start, 0]
         if so_far + top_score <= paths[size, 0]:  # nothing from here can beat the best way to the end
             continue
-        _offer(paths, start, np.uint64(start + 1), UNKNOWN_ID, so_far + unknown_score)  # any piece beats it
-        for end in range(np.uint64(start + 1), np.uint64(size + 1)):
+        prefix = _extended(prefix, word[np.uint64(start)])
+        piece, score = _piece_and_score(trie[_slot(trie, prefix), 1])
+        _offer(paths, start, np.uint64(start + 1), piece or UNKNOWN_ID, so_far + (score if piece else unknown_score))
+        for end in range(np.uint64(start + 2), np.uint64(size + 1)):
             prefix = _extended(prefix, word[end - np.uint64(1)])
             bit = prefix >> np.uint64(64 - SIEVE_BITS)
             if not (sieve[bit >> np.uint64(3)] >> (bit & np.uint64(7))) & 1:
