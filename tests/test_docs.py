@@ -15,7 +15,7 @@ from hf_textclf.vocabulary.vector_sources import load_vectors
 
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # These need the Hub, a browser, a transformer or a public corpus. Other tests run them; here they are only parsed.
-ELSEWHERE = re.compile(r"me/|hf-textclf demo|--teacher|corpora/")
+ELSEWHERE = re.compile(r"me/|hf-textclf (demo|serve)|--teacher|corpora/")
 
 
 def blocks(page):
