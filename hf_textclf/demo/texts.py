@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import Any
 
 from ..runtime.answers import Answers
@@ -56,10 +57,12 @@ def _doubt(model: TextClassifier, text: str, answers: Answers) -> str | None:
 
 
 def best_examples(model: TextClassifier, texts: Sequence[str], most: int = 4) -> list[str]:
-    """Those that the model is most at home with, each with another answer."""
+    """Those that the model is most at home with, each with another answer, and in each of its languages."""
     texts = [text for text in texts if not foreign_share(model, [text])]
     texts = [text for text in texts if not _doubt(model, text, model.answer([text]))] or texts
     by_answer: dict[str, str] = {}
     for _, text in sorted(zip(model.familiarity(texts), texts, strict=True), reverse=True):
         by_answer.setdefault(str(model.predict([text])[0]), text)
-    return list(by_answer.values())[:most]
+    found = list(by_answer.values())
+    by_language = ([text for text in found if language_of(text) == code] for code in ("ja", "en"))
+    return list(filter(None, chain.from_iterable(zip_longest(*by_language))))[:most]

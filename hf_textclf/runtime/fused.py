@@ -1,4 +1,4 @@
-"""The default CNN from bytes to decisions in one kernel, a few texts at a time so that all stays in the cache."""
+"""The default CNN from bytes to decisions in one kernel, some texts at a time so that its arrays stay small."""
 
 from typing import Any, NamedTuple
 

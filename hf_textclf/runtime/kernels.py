@@ -13,7 +13,7 @@ from .compiling import kernel
 from .lanes import add, count_bits, larger, load, prefetch, store
 
 FILTER_LANES, _GRAM_LANES = 128, 8
-kernel(pair_bucket)
+kernel(pair_bucket)  # the torch model's own
 
 
 class Convolutions(NamedTuple):
@@ -33,9 +33,8 @@ class Ngrams(NamedTuple):
     def of(cls, weight: Any, squared_norm: Any, buckets: int) -> "Ngrams":
         vocabulary = len(weight) - buckets
         is_used = (squared_norm != 0) | (weight != 0).any(axis=1) | (np.arange(len(weight)) < vocabulary)
-        bits = np.packbits(np.append(is_used[vocabulary:], np.zeros(-buckets % 32, bool)), bitorder="little").view(
-            "<u4"
-        )
+        padding = np.zeros(-buckets % 32, bool)
+        bits = np.packbits(np.append(is_used[vocabulary:], padding), bitorder="little").view("<u4")
         firsts = vocabulary + np.bitwise_count(bits).cumsum(dtype=np.int64) - np.bitwise_count(bits)
         table = np.concatenate([weight[is_used], squared_norm[is_used, None]], axis=1, dtype=np.float32)
         return cls(np.ascontiguousarray(np.pad(table, [(0, _GRAM_LANES), (0, 0)])), firsts << 32 | bits, buckets)

@@ -45,4 +45,6 @@ def test_with_no_model_it_trains_the_sample_even_offline(tmp_path, monkeypatch):
         )
     finally:
         page.close()
+    buttons = [part.value for part in page.blocks.values() if getattr(part, "size", None) == "sm"]
+    assert {text.isascii() for text in buttons} == {True, False}
     assert [(answer["model"], answer["label"]) for answer in answers] == [("CNN", "アカウント"), ("LSTM", "アカウント")]
