@@ -53,7 +53,10 @@ class Plain(nn.Module):
 
 
 def epochs(training: Examples, test: Examples, architecture: str, count: int, folder: Path) -> list[str]:
-    options = resolve_options({"architecture": architecture, "epochs": count}).for_rows(len(training))
+    widths = (1, 2, 3) if architecture == "cnn" else None
+    options = resolve_options({"architecture": architecture, "epochs": count, "kernel_sizes": widths}).for_rows(
+        len(training)
+    )
     model, _, vocabulary = build_model(training, options)
     plain = Plain(model)
     chunks = [joined(tokenized(rows, vocabulary.tokenizer, model.config.max_length)) for rows in (training, test)]
