@@ -14,7 +14,7 @@ from ..runtime.classifier import TextClassifier, as_classifier
 from ..spec.errors import TextClfError
 from ..support.files import StrPath
 from ..support.log import logger, results, silenced
-from ..tables.examples import text_group
+from ..tables.cells import text_group
 from .page import build_page
 from .sheet_tab import SheetSettings
 from .texts import answer, best_examples
@@ -38,9 +38,8 @@ def launch_demo(
     """
     is_space = "SPACE_ID" in os.environ
     is_local = not is_space and os.environ.get("GRADIO_SERVER_NAME", "localhost") in ("localhost", "127.0.0.1", "[::1]")
-    training: dict[str, Any] = (
-        {"cpu": True} if is_space else {}
-    )  # ZeroGPU shows a GPU that only its own functions may use
+    # ZeroGPU shows a GPU that only its own functions may use.
+    training: dict[str, Any] = {"cpu": True} if is_space else {}
     named: dict[str, TextClassifier] = {}
     for classifier in map(as_classifier, models):
         name = Path(classifier.checkpoint.name).resolve().name
@@ -83,7 +82,7 @@ def _card_examples(classifier: TextClassifier) -> list[str]:
 
 
 def _bundled_examples(model: TextClassifier) -> list[str]:
-    texts, seen = (SAMPLES / "examples.txt").read_text("utf-8").splitlines(), set(model.checkpoint.seen.groups.tolist())
+    texts, seen = (SAMPLES / "examples.txt").read_text("utf-8").splitlines(), model.checkpoint.seen.groups
     return best_examples(model, [text for text in texts if text_group(text) not in seen])
 
 

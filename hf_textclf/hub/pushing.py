@@ -58,11 +58,11 @@ def push(
     with reading(f"{CARD} in {checkpoint.name}"):
         card = card_for_repo((_saved_card(checkpoint) or files[CARD]).decode(), repo_id, examples, license)
     _validate(card)
-    url = repo.create()
+    url, earlier = repo.create(), repo.card().data
     if not license and card.data.get("license") == inherited_license(checkpoint.report.sources):
-        for name, value in _chosen_license(repo).items():
+        for name, value in _chosen_license(earlier.to_dict(), repo.read(REPORT)).items():
             card.data[name] = value
-    card.data["widget"] = card.data.get("widget") or repo.card().data.get("widget")
+    card.data["widget"] = card.data.get("widget") or earlier.get("widget")
     repo.commit(files | {CARD: str(card_for_repo(str(card), repo.repo_id)).encode()}, MODEL_FILES)
     if demo is None:
         return url
@@ -90,9 +90,9 @@ def _validate(card: ModelCard) -> None:
             ) from error
 
 
-def _chosen_license(repo: Destination) -> dict[str, Any]:
-    """The fields of the repo's card, unless they only pass on the licence of its model's vectors."""
-    data, report, inherited = repo.card().data.to_dict(), repo.read(REPORT), "unknown"
+def _chosen_license(data: dict[str, Any], report: bytes) -> dict[str, Any]:
+    """The fields of an earlier push's card, unless they only pass on the licence of its model's vectors."""
+    inherited = "unknown"
     with suppress(ValueError, TypeError, AttributeError):
         inherited = inherited_license(Report.from_json(json.loads(report)).sources)
     is_chosen = data.get("license", inherited) != inherited

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..spec.errors import TextClfError
 from ..spec.labels import UNSURE, Labels
+from ..spec.limits import check_min_score
 from ..spec.thresholds import highest
 
 _DECIMALS = 4
@@ -24,10 +25,9 @@ class Answers:
         return self.label_set.answers(self.probabilities, self.best)
 
     def at_least(self, min_score: float) -> "Answers":
-        if not 0 <= min_score <= 1:
-            raise TextClfError(f"--min-score is {min_score!r}; expected 0 to 1.")
+        check_min_score(min_score)
         labels = self.label_set.at_least(min_score)
-        is_unsure = (self.best >= 0) & (self.probabilities.max(axis=1) < labels.unsure_below)
+        is_unsure = (self.best >= 0) & (highest(self.probabilities) < labels.unsure_below)
         return Answers(labels, self.probabilities, np.where(is_unsure, UNSURE, self.best))
 
     def likeliest(self) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..spec.errors import TextClfError
 from ..spec.limits import MAX_TEXT_CHARACTERS, text_too_long
+from ..support.arrow_strings import offsets_and_bytes
 
 Texts = str | Iterable[str]
 Column: TypeAlias = Any  # a list, or an Arrow array of strings
@@ -74,11 +75,8 @@ def packed(column: Column, first: int | None = None) -> Packed:
             return packed([text.replace("\0", "\1") for text in column], first)
     else:
         array = column.combine_chunks() if hasattr(column, "chunks") else column
-        array = array.fill_null("") if array.null_count else array
-        _, offsets, content = array.buffers()
-        ends = np.frombuffer(offsets, np.int32 if str(array.type) == "string" else np.int64)
-        ends = ends[array.offset : array.offset + len(array) + 1].astype(np.int64)
-        data, starts = content[int(ends[0]) : int(ends[-1])].to_pybytes() if content else b"", ends[1:-1] - ends[0]
+        ends, content = offsets_and_bytes(array.fill_null("") if array.null_count else array)
+        data, starts = content[ends[0] : ends[-1]].tobytes(), (ends[1:-1] - ends[0]).astype(np.int64)
     too_many_bytes = len(data) > MAX_TEXT_CHARACTERS
     if (
         first is not None

@@ -19,3 +19,8 @@ def text_too_long(where: str, characters: int) -> TextClfError:
     return TextClfError(
         f"{where} has {characters:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. Split or shorten it."
     )
+
+
+def check_min_score(min_score: float) -> None:
+    if not 0 <= min_score <= 1:
+        raise TextClfError(f"--min-score is {min_score!r}; expected 0 to 1.")

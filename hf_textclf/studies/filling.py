@@ -9,6 +9,7 @@ from ..evaluation.seen_rows import are_seen
 from ..runtime.classifier import TextClassifier, as_classifier
 from ..spec.errors import TextClfError
 from ..spec.language import speaking
+from ..spec.limits import check_min_score
 from ..spec.options import flag
 from ..spec.plain_text import Section, sections_text
 from ..spec.read_options import ReadOptions
@@ -63,8 +64,7 @@ def fill_sheet(
         raise TextClfError(
             f"{flag(unused[0])} is for training, and --model trains nothing. To train on from it, use --from."
         )
-    if not 0 <= (min_score or 0) <= 1:
-        raise TextClfError(f"--min-score is {min_score!r}; expected 0 to 1.")
+    check_min_score(min_score or 0)
     model_files = classifier.checkpoint.paths if classifier else []
     sources = [data, *(options.get(name) for name in ("test", "validation", "unlabelled"))]
     refuse_to_overwrite(output, [*(path for source in sources for path in paths_of(source)), *model_files])

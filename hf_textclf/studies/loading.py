@@ -13,7 +13,8 @@ from ..spec.options import TrainingOptions
 from ..spec.read_options import ReadOptions
 from ..storage.seen_rows import SeenRows
 from ..support.log import listed, logger
-from ..tables.examples import Examples, NoLabelledRowsError, load_examples, load_texts, text_group
+from ..tables.cells import text_group
+from ..tables.examples import Examples, NoLabelledRowsError, load_examples, load_texts
 from ..tables.sources import Source, splits_of
 
 _MOST_UNLABELLED, _MOST_BLANK = 500_000, 20_000

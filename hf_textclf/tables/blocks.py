@@ -12,6 +12,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from ..spec.limits import MAX_ROW_CHARACTERS, MAX_TEXT_CHARACTERS
+from ..support.arrow_strings import offsets_and_bytes
 from .cells import is_blank
 from .table import Block
 
@@ -119,7 +120,7 @@ def texts_in(block: Block, columns: Sequence[int]) -> tuple[Any, NDArray[np.bool
         return None
     parts = [block.columns[column].cast(pa.large_string()).fill_null("") for column in columns]
     texts = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string()))
-    sizes = np.diff(_buffers(texts)[0])
+    sizes = np.diff(offsets_and_bytes(texts)[0])
     return None if sizes.max() > MAX_TEXT_CHARACTERS else (texts, sizes < len(parts))
 
 
@@ -146,20 +147,13 @@ def delimited_lines(block: Block, separator: str, starts: Collection[str], inert
         parts.append(separator)
     last = parts.pop()
     end = "\r\n" if isinstance(last, str) else pc.replace_substring(last, separator, "\r\n")
-    offsets, content = _buffers(pc.binary_join_element_wise(*parts, end, ""))
+    offsets, content = offsets_and_bytes(pc.binary_join_element_wise(*parts, end, ""))
     return content[offsets[0] : offsets[-1]]
-
-
-def _buffers(cells: Any) -> tuple[NDArray[Any], NDArray[np.uint8]]:
-    """Of strings: where each starts and the last ends, and their bytes."""
-    _, offsets, content = cells.buffers()
-    offsets = np.frombuffer(offsets, np.int32 if cells.type == pa.string() else np.int64)
-    return offsets[cells.offset : cells.offset + len(cells) + 1], np.frombuffer(content or b"", np.uint8)
 
 
 def _holds(cells: Any, characters: bytes) -> NDArray[np.bool_]:
     """Which hold any of these ASCII characters. It is several times faster than a regular expression on each."""
-    (offsets, content), found = _buffers(cells), np.zeros(len(cells), bool)
+    (offsets, content), found = offsets_and_bytes(cells), np.zeros(len(cells), bool)
     content = content[offsets[0] : offsets[-1]]
     for character in characters:
         found[np.searchsorted(offsets, np.flatnonzero(content == character) + offsets[0], "right") - 1] = True
@@ -167,7 +161,7 @@ def _holds(cells: Any, characters: bytes) -> NDArray[np.bool_]:
 
 
 def _starts_with(cells: Any, first_bytes: Collection[int], *, if_empty: bool = False) -> NDArray[np.bool_]:
-    (offsets, content), is_wanted = _buffers(cells), np.zeros(256, bool)
+    (offsets, content), is_wanted = offsets_and_bytes(cells), np.zeros(256, bool)
     is_wanted[list(first_bytes)] = True
     found, is_filled = np.full(len(cells), if_empty), np.diff(offsets) > 0
     found[is_filled] = is_wanted[content[offsets[:-1][is_filled]]]

@@ -1,6 +1,7 @@
 """Cells as text, and the form in which names and texts are compared."""
 
 import datetime
+import hashlib
 import json
 import re
 import unicodedata
@@ -57,3 +58,7 @@ def fold(text: str) -> str:
     """Equal for strings that differ only in spaces, width, Unicode form, letter case or the shape of quotes."""
     folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
     return folded if folded.isascii() else _VARIANTS.sub(lambda found: _PLAIN[found[0]], folded)
+
+
+def text_group(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(fold(text).encode(errors="ignore"), digest_size=8).digest())

@@ -51,7 +51,7 @@ class _QuoteError(TextClfError):
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
     (encoding, dialect), doubt = dialect_of(path, options), options.quotes is None
-    table = table_from_grid(str(path), lambda: _records(path, encoding, dialect, doubt=doubt), options)
+    table = table_from_grid(str(path), lambda: read_records(path, encoding, dialect, doubt=doubt), options)
     columns = [Contents(column) for column in zip(*dialect.rows, strict=True)]
 
     def is_sound(record: list[str]) -> bool:
@@ -102,7 +102,7 @@ def dialect_of(path: Path, options: ReadOptions) -> tuple[str, _Dialect]:
 
 def records_of(path: Path, options: ReadOptions) -> Callable[[], Iterator[list[str]]]:
     encoding, dialect = dialect_of(path, options)
-    return lambda: _records(path, encoding, dialect, doubt=options.quotes is None)
+    return lambda: read_records(path, encoding, dialect, doubt=options.quotes is None)
 
 
 def _sample(path: Path, encoding: str) -> list[str]:
@@ -154,7 +154,7 @@ def _tried(sample: list[str], separator: str, options: ReadOptions) -> _Dialect:
     return replace(dialect, header=header, rows=even[header.row is not None :] or even, fit=len(even) / len(rows))
 
 
-def _records(path: Path, encoding: str, dialect: _Dialect, *, doubt: bool) -> Iterator[list[str]]:
+def read_records(path: Path, encoding: str, dialect: _Dialect, *, doubt: bool) -> Iterator[list[str]]:
     reader, done = dialect.reader(read_lines(path, encoding)), 0
     columns = [Contents(column) for column in zip(*dialect.rows, strict=True)]
     try:
@@ -201,7 +201,7 @@ def _uses_quotes(path: Path, encoding: str, dialect: _Dialect) -> bool:
         return True
     try:
         spans_lines = any(
-            "\n" in cell or "\r" in cell for row in _records(path, encoding, dialect, doubt=True) for cell in row
+            "\n" in cell or "\r" in cell for row in read_records(path, encoding, dialect, doubt=True) for cell in row
         )
     except _QuoteError as error:
         return not error.is_stray

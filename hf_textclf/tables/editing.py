@@ -11,7 +11,7 @@ from ..spec.errors import TextClfError
 from ..spec.read_options import ReadOptions
 from ..support.files import StrPath, atomic_path
 from ..support.log import logger
-from .delimited import dialect_of, records_of
+from .delimited import dialect_of, read_records
 from .header import Header
 from .table import Row, Table
 from .text_files import opened, read_lines, suffix_of
@@ -112,7 +112,7 @@ def _edit_delimited(table: Table, path: Path, edits: Edits, output: StrPath, rea
         with atomic_path(output) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
             file.write(mark)
             writer = csv.writer(file, delimiter=dialect.separator, lineterminator=line_end, **quoting)
-            for number, record in enumerate(records_of(path, reading)(), 1):
+            for number, record in enumerate(read_records(path, encoding, dialect, doubt=reading.quotes is None), 1):
                 cells: list[Any] = record + [""] * (places[-1] + 1 - len(record)) * bool(
                     record and number >= table.header_number
                 )

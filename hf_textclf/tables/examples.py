@@ -1,6 +1,5 @@
 """Labelled rows, memory-mapped and ready for training or scoring."""
 
-import hashlib
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -18,7 +17,7 @@ from ..spec.labels import Labels, Targets
 from ..spec.read_options import Layout, ReadOptions
 from ..support.log import listed, logger
 from ..support.strings import well_formed
-from .cells import fold
+from .cells import text_group
 from .columns import answer_columns, choose_label_columns, choose_text_columns, layout_of, texts_of
 from .guesses import guess_finder
 from .label_cells import LabelCell, are_levels, from_vectors, label_reader, without_missing
@@ -113,10 +112,6 @@ class Examples:
 
 def _text_batch(texts: list[str]) -> pa.RecordBatch:
     return pa.record_batch({"text": pa.array(map(well_formed, texts), pa.string())})
-
-
-def text_group(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(fold(text).encode(errors="ignore"), digest_size=8).digest())
 
 
 def load_examples(

@@ -17,7 +17,8 @@ from ..spec.thresholds import Floats
 from ..support.files import atomic_path
 from ..support.hub_errors import explaining_hub_errors
 from ..support.log import logger
-from ..tables.examples import Examples, text_group
+from ..tables.cells import text_group
+from ..tables.examples import Examples
 from ..tables.label_cells import label_key
 from .augmenting import vary
 from .learning import Workbench
